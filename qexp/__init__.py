@@ -1,0 +1,1 @@
+"""Quantum machine learning experiments, run from a YAML file."""

@@ -1,0 +1,16 @@
+"""Names for the array types that the package passes around."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Array: TypeAlias = NDArray[Any]
+
+Arrays: TypeAlias = dict[str, Array]
+"""Named arrays that an `.npz` file can hold without pickle: numbers, booleans or `str_` text."""
+
+Traced: TypeAlias = Any
+"""An array or a number that autograd may be tracing: compute on it with `autograd.numpy`."""

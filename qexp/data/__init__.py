@@ -1,0 +1,1 @@
+"""Readers for tables, prices and images, and the bundled examples."""

@@ -1,0 +1,110 @@
+"""What an experiment is. Its folder holds an `__init__.py` that imports nothing, and:
+
+- `config.py`: `Config`, a `RunConfig`. It imports no numerical library.
+- `experiment.py`: `create(config)`, which returns an `Experiment`.
+- `figures.py`: `draw(run)`, which yields (name, figure) from a `Stored` run alone; optionally
+  `draw_together(runs)`, the same from a mapping of labels to the runs of a sweep or comparison.
+- `starter.yaml`: the commented config that `qexp init` writes.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from qexp.arrays import Array, Arrays
+from qexp.errors import InputError
+from qexp.learning.loop import Context
+from qexp.schema import RunConfig
+
+C = TypeVar("C", bound=RunConfig)
+D = TypeVar("D")
+
+
+class Trained(NamedTuple):
+    """A model, with all that `score`, `predict` and `sample` need; and `train`'s history."""
+
+    model: Arrays
+    history: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a run found."""
+
+    metrics: Mapping[str, float]
+    """Finite numbers. `<name>_se` is a standard error, `baseline_<which>_<name>` a baseline."""
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """Each becomes `<name>.csv`. The one called `scores` has a row for each held-out item, and for
+    each metric that is a mean over those items a column of that name: `compare` pairs them."""
+    arrays: Arrays = field(default_factory=dict)
+    """Whatever else the figures need."""
+    notes: Sequence[str] = ()
+    """Sentences for the user, shown with the metrics and kept in `run.json`."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """JSON values about the data, kept in `run.json`."""
+
+
+@dataclass(frozen=True)
+class Stored(Generic[C]):
+    """A finished run as its folder holds it. `tables` includes `history`, if there was one."""
+
+    config: C
+    metrics: Mapping[str, float]
+    tables: Mapping[str, pd.DataFrame]
+    arrays: Arrays
+    model: Arrays
+
+
+class Experiment(ABC, Generic[C, D]):
+    """One experiment under one config. Only `load` and `predict` read files; nothing writes any."""
+
+    def __init__(self, config: C) -> None:
+        self.config = config
+
+    @abstractmethod
+    def load(self, rng: np.random.Generator) -> D:
+        """Read, check and split the data, quickly; `qexp validate` calls this too.
+
+        Bad input raises `InputError`. The result is sent to cluster workers, so it must pickle.
+        """
+
+    @abstractmethod
+    def qubits(self, data: D) -> int:
+        """Return the width of the widest circuit, or 0 if there is none."""
+
+    @abstractmethod
+    def held_out(self, data: D) -> Sequence[Array]:
+        """Return what the model is scored on. Runs where this is equal are compared item by item."""
+
+    @abstractmethod
+    def train(self, data: D, context: Context) -> Trained:
+        """Fit a model. Anything iterative goes through `qexp.learning.loop.train`."""
+
+    @abstractmethod
+    def score(self, data: D, model: Arrays, context: Context) -> Outcome:
+        """Score a model, which may have been trained on another backend.
+
+        Which circuits this runs must not depend on what they return, and how many must not depend
+        on the model: under mitigation it is called again on the same counts, for the raw metrics.
+        """
+
+    def predict(self, model: Arrays, source: Path, context: Context) -> pd.DataFrame | Arrays:
+        """Apply a model to a user's file: a table of predictions, or 8-bit images by file stem."""
+        raise InputError(f"This {self.config.experiment} run has no model to predict with.")
+
+    def sample(self, model: Arrays, count: int, context: Context) -> pd.DataFrame:
+        """Draw `count` rows from a generative model."""
+        raise InputError(f"This {self.config.experiment} run has no model to sample from.")
+
+
+def mean_with_error(name: str, values: Array) -> dict[str, float]:
+    """Return the metrics `name` and `name_se`: the mean of independent values, and its error."""
+    metrics = {name: float(np.mean(values))}
+    if len(values) > 1:
+        metrics[f"{name}_se"] = float(np.std(values, ddof=1) / np.sqrt(len(values)))
+    return metrics

@@ -1,0 +1,1 @@
+"""The training loop, optimisers, dense networks and the adversarial step."""

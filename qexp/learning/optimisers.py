@@ -1,0 +1,62 @@
+"""Optimisers. All that they change lives in the loop's `state`, so a checkpoint holds it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+from autograd import make_vjp
+
+from qexp.arrays import Arrays, Floats, Traced
+
+Weights: TypeAlias = Mapping[str, Traced]
+
+
+class Descent:
+    """Gradient descent on the arrays `names` of `state`: w <- w - rate * gradient."""
+
+    def __init__(self, state: Arrays, names: Iterable[str], rate: float) -> None:
+        self.state, self.names, self.rate = state, tuple(names), rate
+
+    def minimise(self, loss: Callable[[Weights], Traced], scale: float = 1.0) -> float:
+        """Take one step down `loss(weights)`, `scale` times the rate; return the loss before it."""
+
+        def by_position(*arrays: Traced) -> Traced:
+            return loss(dict(zip(self.names, arrays, strict=True)))
+
+        positions = tuple(range(len(self.names)))
+        pullback, value = make_vjp(by_position, positions)(*(self.state[n] for n in self.names))
+        for name, gradient in zip(self.names, pullback(1.0), strict=True):
+            step = scale * self.rate * self._direction(name, gradient)
+            self.state[name] = self.state[name] - step
+        return float(value)
+
+    def _direction(self, name: str, gradient: Floats) -> Floats:
+        return gradient
+
+
+class Adam(Descent):
+    """Descent along m / sqrt(v): running means of the gradient and its square (Kingma and Ba)."""
+
+    def __init__(
+        self,
+        state: Arrays,
+        names: Iterable[str],
+        rate: float,
+        decays: tuple[float, float] = (0.9, 0.999),
+    ) -> None:
+        super().__init__(state, names, rate)
+        self.decays = decays
+        for name in self.names:
+            state[f"{name}:moments"] = np.zeros((2, *state[name].shape))
+            state[f"{name}:steps"] = np.array(0)
+
+    def _direction(self, name: str, gradient: Floats) -> Floats:
+        first, second = self.decays
+        moments, counter = self.state[f"{name}:moments"], self.state[f"{name}:steps"]
+        counter += 1
+        steps = int(counter)
+        moments[0] += (1 - first) * (gradient - moments[0])
+        moments[1] += (1 - second) * (gradient * gradient - moments[1])
+        spread = np.sqrt(moments[1] / (1 - second**steps)) + 1e-8
+        direction: Floats = moments[0] / ((1 - first**steps) * spread)
+        return direction
