@@ -1,0 +1,143 @@
+"""A CSV, TSV or xlsx file as rows of text, before any of them is taken for a header."""
+
+import csv
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from qexp.errors import InputError
+
+MAX_BYTES = 250_000_000
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 10_000
+MAX_CELLS = 10_000_000
+SAMPLE = 200
+"""How many rows decide the separator and the header."""
+
+_SEPARATORS = "\t;|,"  # in order of preference: a comma may well be a decimal mark
+_GUARD = re.compile(r"^'(?=[-=+@])")  # what keeps a spreadsheet from running a cell as a formula
+
+
+class Grid(NamedTuple):
+    """A file's rows that are not blank, with no spaces around cells and no empty cells at the end."""
+
+    rows: list[list[str]]
+    lines: list[int]
+    """The line of the file, or the row of the sheet, on which each starts."""
+    separator: str
+    """Empty for a workbook."""
+
+
+def read_grid(path: Path) -> Grid:
+    """Read a text file, or the first sheet of a workbook that has anything in it."""
+    if path.suffix.lower() in (".xls", ".ods", ".numbers", ".parquet", ".gz", ".zip", ".json"):
+        raise InputError(f"{path}: {path.suffix} files are not read. Save it as CSV, TSV or xlsx.")
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a table.")
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return _workbook(path, content)
+    lines = io.StringIO(_decode(path, content), newline="").readlines()
+    sample = list(islice(filter(str.strip, lines), SAMPLE))
+    separator = max(_SEPARATORS, key=lambda separator: _longest_split(sample, separator))
+    return _collect(path, _records(path, lines, separator), separator)
+
+
+def _decode(path: Path, content: bytes) -> str:
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{path}, line {line}: this is not UTF-8 text. Save the file as 'CSV UTF-8' or xlsx."
+        ) from None
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text. Save the file as 'CSV UTF-8' or xlsx.")
+    return text
+
+
+def _longest_split(sample: list[str], separator: str) -> tuple[int, bool]:
+    """Return the longest run of lines that a separator splits; if none, prefer the semicolon."""
+    splits = (separator in re.sub(r'"[^"]*"', "", line) for line in sample)
+    run = max((len(list(lines)) for split, lines in groupby(splits) if split), default=0)
+    return run, run == 0 and separator == ";"
+
+
+def _records(path: Path, lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for row in reader:
+            cells = list(map(str.strip, row))
+            if "'" in lines[start - 1]:
+                cells = [_GUARD.sub("", cell) for cell in cells]
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {start}: a quoted cell does not end where it should ({error}). "
+            'Look for a stray " mark.'
+        ) from None
+
+
+def _collect(path: Path, records: Iterable[tuple[int, list[str]]], separator: str) -> Grid:
+    grid, width = Grid([], [], separator), 0
+    for line, row in records:
+        while row and not row[-1]:
+            row.pop()
+        if not row:
+            continue
+        grid.rows.append(row)
+        grid.lines.append(line)
+        width = max(width, len(row))
+        count = len(grid.rows) - 1
+        if count > MAX_ROWS or width > MAX_COLUMNS or count * width > MAX_CELLS:
+            raise InputError(
+                f"{path}, line {line}: the table is over the limit of {MAX_ROWS:,} rows, "
+                f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells."
+            )
+    return grid
+
+
+def _workbook(path: Path, content: bytes) -> Grid:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > 2 * MAX_BYTES:
+                raise InputError(f"{path} unpacks to over the limit of {MAX_BYTES // 500_000} MB.")
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # some programs record a wrong size
+                rows = ([_text(cell) for cell in row] for row in sheet.values)
+                if sheet.sheet_state == "visible":
+                    grid = _collect(path, enumerate(rows, 1), "")
+                    if grid.rows:
+                        return grid
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl lets its zip and XML parsers' own errors through
+        raise InputError(f"{path} is damaged, or is not an xlsx workbook ({error}).") from None
+    return Grid([], [], "")
+
+
+def _text(cell: object) -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, datetime.datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        return f"{text}0" if text[-4:-3] == "." and "e" not in text else text  # not thousands
+    return _GUARD.sub("", str(cell).strip())
