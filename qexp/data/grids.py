@@ -25,7 +25,7 @@ _GUARD = re.compile(r"^'(?=[-=+@])")  # what keeps a spreadsheet from running a 
 
 
 class Grid(NamedTuple):
-    """A file's rows that are not blank, with no spaces around cells and no empty cells at the end."""
+    """A file's rows, less blank ones, spaces around cells and empty cells at the end."""
 
     rows: list[list[str]]
     lines: list[int]
