@@ -1,0 +1,44 @@
+"""From a backend config to a backend. Each kind imports its libraries only when it is asked for."""
+
+from pathlib import Path
+
+from qexp.backends.base import Backend
+from qexp.schema import BackendConfig
+from qexp.simulator.engine import check_memory
+
+
+def check_backend(config: BackendConfig, qubits: int) -> None:
+    """Refuse, offline, a backend that cannot run circuits on `qubits` qubits."""
+    if config.device is not None and config.simulated:
+        from qexp.backends.devices import snapshot
+
+        snapshot(config.device).check_width(qubits)
+        if config.kind == "builtin":
+            from qexp.backends.noisy import check_density_width
+
+            check_density_width(qubits)
+    is_density_matrix = config.device is not None and config.shots is None
+    check_memory((2 * qubits if is_density_matrix else qubits) + 1)  # complex: two floats each
+
+
+def open_backend(config: BackendConfig, seed: int, jobs: Path | None = None) -> Backend:
+    """Return the backend that a config names."""
+    if config.device is None and config.kind == "builtin":
+        from qexp.backends.builtin import Builtin
+
+        return Builtin(config, seed)
+    if config.device is None:
+        from qexp.backends.aer import Aer
+
+        return Aer(config, seed)
+    if config.kind == "builtin":
+        from qexp.backends.noisy import NoisyBuiltin
+
+        return NoisyBuiltin(config, seed)
+    if config.kind == "aer":
+        from qexp.backends.noisy_aer import NoisyAer
+
+        return NoisyAer(config, seed)
+    from qexp.backends.sampler import LocalSampler
+
+    return LocalSampler(config, seed)

@@ -1,0 +1,98 @@
+"""The arithmetic of readout correction and zero-noise extrapolation, and raw scores beside them."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from qexp.arrays import Floats
+from qexp.backends.base import Backend
+from qexp.backends.template import Request, Resources, Template
+
+T = TypeVar("T")
+
+
+def confusion(zeros: Floats, ones: Floats) -> Floats:
+    """Return P(read | prepared) for each bit, shape (bits, prepared, read).
+
+    The arguments are the outcome probabilities of the all-0 and the all-1 state.
+    """
+    outcomes = np.arange(len(zeros))
+    both = np.stack([zeros, ones])
+    bits = range(len(zeros).bit_length() - 1)
+    read_one = np.stack([both @ (outcomes >> bit & 1) for bit in bits])
+    return np.stack([1 - read_one, read_one], axis=-1)
+
+
+def apply_to_bits(rows: Floats, matrices: Floats) -> Floats:
+    """Return `rows` times the tensor product of 2x2 `matrices`, least significant bit first."""
+    result = rows
+    for bit, matrix in enumerate(matrices):
+        result = np.einsum("apb,pr->arb", result.reshape(-1, 2, 1 << bit), matrix)
+    return result.reshape(rows.shape)
+
+
+def extrapolate(plain: Floats, tripled: Floats) -> Floats:
+    """p(0) = (3 p(1) - p(3)) / 2: the line through noise scales 1 and 3."""
+    return (3 * plain - tripled) / 2
+
+
+def nearest_distribution(rows: Floats) -> Floats:
+    """max(q - t, 0), with t such that each row sums to 1: the Euclidean projection of q.
+
+    Clipping and rescaling would instead shrink the large probabilities, which are the signal.
+    """
+    descending = -np.sort(-rows, axis=1)
+    shifts = (descending.cumsum(axis=1) - 1) / np.arange(1, rows.shape[1] + 1)
+    projected: Floats = np.clip(rows - shifts.max(axis=1, keepdims=True), 0, 1)
+    return projected
+
+
+class RawCall(NamedTuple):
+    """One call's unmitigated probabilities, and the backend's random state after it."""
+
+    probabilities: list[Floats]
+    random_state: Any
+
+
+class Mitigating(Backend):
+    """A backend that may mitigate. While `raw_calls` is a list, it adds each call to it."""
+
+    raw_calls: list[RawCall] | None = None
+
+
+def with_raw(backend: Backend, score: Callable[[Backend], T]) -> tuple[T, T | None]:
+    """Return `score(backend)` and, if it mitigates, the score of the same counts unmitigated.
+
+    The second score runs no circuit, so `score` must make the same calls both times.
+    """
+    if not isinstance(backend, Mitigating) or backend.config.mitigation == "none":
+        return score(backend), None
+    calls: list[RawCall] = []
+    random_state = backend.rng.bit_generator.state
+    backend.raw_calls = calls
+    try:
+        mitigated = score(backend)
+    finally:
+        backend.raw_calls = None
+    return mitigated, score(_Replay(backend, random_state, calls))
+
+
+class _Replay(Backend):
+    """Answers each call with the next recorded one, and makes the same random draws between."""
+
+    def __init__(self, original: Backend, random_state: Any, calls: list[RawCall]) -> None:
+        super().__init__(original.config.model_copy(update={"mitigation": "none"}), 0)
+        self.rng.bit_generator.state = random_state
+        self._original, self._calls = original, deque(calls)
+
+    def resources(self, template: Template) -> Resources:
+        return self._original.resources(template)
+
+    def _execute(self, requests: Sequence[Request]) -> list[Floats]:
+        shapes = [(len(values), template.outcomes) for template, values in requests]
+        if not self._calls or shapes != [rows.shape for rows in self._calls[0].probabilities]:
+            raise RuntimeError("the raw score asked for other circuits than the mitigated one")
+        probabilities, self.rng.bit_generator.state = self._calls.popleft()
+        return probabilities

@@ -1,0 +1,58 @@
+"""Qiskit Aer on a snapshot: density matrices where they are cheaper, else a trajectory a shot."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qexp.arrays import Floats
+from qexp.backends import noise
+from qexp.backends.aer import simulate
+from qexp.backends.mitigation import apply_to_bits
+from qexp.backends.on_device import OnDevice
+from qexp.backends.transpiling import Run
+
+MAX_DENSITY_QUBITS = 12
+"""With shots, wider circuits take trajectories: this density matrix already fills 256 MB."""
+
+
+def method(qubits: int, shots: int | None) -> str:
+    """Choose Aer's method: a gate costs 4^n on a density matrix, and shots 2^n on trajectories."""
+    dense = shots is None or (qubits <= MAX_DENSITY_QUBITS and 2**qubits <= max(shots, 64))
+    return "density_matrix" if dense else "statevector"
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    """Return a seed for one Aer run. Aer seeds shot k with seed + k, so near seeds share shots."""
+    return int(rng.integers(2**62))
+
+
+class NoisyAer(OnDevice):
+    """Gate, relaxation and readout noise from Aer's model of the device."""
+
+    def _measure(self, runs: Sequence[Run]) -> list[Floats]:
+        return [
+            self._from_density(run)
+            if method(len(run.placed.qubits), self.shots) == "density_matrix"
+            else self._from_trajectories(run)
+            for run in runs
+        ]
+
+    def _from_density(self, run: Run) -> Floats:
+        placed = run.placed
+        circuit = placed.circuit.copy()
+        circuit.save_probabilities(list(placed.measured))
+        simulator = noise.simulator(self.device, placed.qubits, "density_matrix")
+        data = simulate(simulator, circuit, run.arguments, shots=1)
+        rows = np.maximum([row["probabilities"] for row in data], 0)
+        return self._measured(apply_to_bits(rows, noise.readout(self.device, placed)))
+
+    def _from_trajectories(self, run: Run) -> Floats:
+        placed = run.placed
+        simulator = noise.simulator(self.device, placed.qubits, "statevector")
+        counts = np.zeros((len(run.values), 1 << len(placed.measured)), dtype=np.int64)
+        for row, arguments in zip(counts, run.arguments, strict=True):
+            options = {"shots": self.shots, "seed_simulator": draw_seed(self.rng)}
+            [data] = simulate(simulator, placed.with_measurements, arguments[None], **options)
+            for outcome, count in data["counts"].items():
+                row[int(outcome, 16)] = count
+        return self._frequencies(counts)
