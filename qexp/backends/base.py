@@ -119,6 +119,13 @@ class Backend(ABC):
         self.circuits += len(values)
         return Request(template, values)
 
+    def _measured(self, exact: Floats) -> Floats:
+        """Return the frequencies that `shots` draws from each row give; with no shots, the rows."""
+        if self.shots is None:
+            return exact
+        counts = self.rng.multinomial(self.shots, exact / exact.sum(axis=1, keepdims=True))
+        return counts / self.shots
+
     @abstractmethod
     def _execute(self, requests: Sequence[Request]) -> list[Floats]:
         """Run checked requests."""

@@ -1,0 +1,66 @@
+"""Gate angles as functions of a circuit's parameters, for many rows of values at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from qiskit.circuit import Parameter, ParameterExpression
+
+from qexp.arrays import Floats, Ints
+from qexp.simulator.kernels import sparse_product
+
+
+class Angles:
+    """angles = constant + values @ M for a sparse M, and whatever is not linear beside it."""
+
+    def __init__(
+        self, expressions: Sequence[ParameterExpression], parameters: Sequence[Parameter]
+    ) -> None:
+        self.count = len(expressions)
+        self._column = {parameter: column for column, parameter in enumerate(parameters)}
+        self._constant = np.zeros(self.count)
+        self._curved: dict[int, ParameterExpression] = {}
+        terms = []
+        for angle, expression in enumerate(expressions):
+            used = sorted(expression.parameters, key=self._column.__getitem__)
+            slopes = [expression.gradient(parameter) for parameter in used]
+            if any(isinstance(slope, ParameterExpression) for slope in slopes):
+                self._curved[angle] = expression
+                slopes = [0.0] * len(used)
+            else:
+                self._constant[angle] = expression.bind_all(dict.fromkeys(used, 0.0))
+            terms += [(self._column[p], angle, s) for p, s in zip(used, slopes, strict=True)]
+        table = np.array(terms, dtype=float).reshape(-1, 3).T
+        self._columns, self._angles = table[:2].astype(np.int64, order="C")
+        self._slopes = table[2].copy()
+
+    def depending_on(self, columns: range) -> Ints:
+        """Return the angles that depend on any of the parameters in `columns`."""
+        inside = (self._columns >= columns.start) & (self._columns < columns.stop)
+        return np.unique(self._angles[inside])
+
+    def evaluate(self, values: Floats) -> Floats:
+        """Map values, (rows, parameters), to angles, (rows, count)."""
+        angles: Floats = sparse_product(
+            values, self._columns, self._angles, self._slopes, self._constant
+        )
+        for angle, expression in self._curved.items():
+            angles[:, angle] = self._bound(expression, values)
+        return angles
+
+    def pullback(self, values: Floats, by_angle: Floats) -> Floats:
+        """Map d loss / d angles to d loss / d values."""
+        by_value: Floats = sparse_product(
+            by_angle, self._angles, self._columns, self._slopes, np.zeros(values.shape[1])
+        )
+        for angle, expression in self._curved.items():
+            for parameter in expression.parameters:
+                slope = self._bound(expression.gradient(parameter), values)
+                by_value[:, self._column[parameter]] += by_angle[:, angle] * slope
+        return by_value
+
+    def _bound(self, expression: ParameterExpression | float, values: Floats) -> Floats:
+        if not isinstance(expression, ParameterExpression):
+            return np.full(len(values), expression)
+        used = list(expression.parameters)
+        rows = values[:, [self._column[parameter] for parameter in used]].tolist()
+        return np.array([expression.bind_all(dict(zip(used, row, strict=True))) for row in rows])

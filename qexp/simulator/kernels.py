@@ -1,0 +1,213 @@
+"""The compiled loops. `plan` describes the arrays that they read.
+
+`i = (i - mask) & mask` steps through the subsets of a mask's bits in order, and ends at 0 again.
+"""
+
+import math
+
+import numpy as np
+
+from qexp.arrays import Array, Floats, Ints
+from qexp.simulator.jit import compiled
+from qexp.simulator.lanes import LANES, count_bits, gather, load, scatter, splat, store
+
+FIXED, ROTATE, UNROTATE, MATRIX = range(4)
+
+
+@compiled
+def evolve(
+    segments: Ints,
+    ops: Ints,
+    entries: Ints,
+    numbers: Floats,
+    tile_bits: int,
+    trig: Floats,
+    state: Floats,
+    by_angle: Floats,
+    part: int,
+    parts: int,
+) -> None:
+    """Run `segments` on `state`, (rows, amplitudes), for one of `parts` shares of their tiles.
+
+    An adjoint plan adds d loss / d angle to `by_angle`, (rows, angles).
+    """
+    size = LANES << tile_bits
+    memory = np.empty(2 * size + LANES)
+    tile = memory[-(np.int64(memory.ctypes.data) // 8) % LANES :]  # aligned to a cache line
+    scratch = tile[size:]
+    rows, starts, phases = (
+        np.empty(LANES, np.int64),
+        np.empty(LANES, np.int64),
+        np.empty(LANES, np.int64),
+    )
+    for s in range(len(segments)):
+        others, read, write = segments[s, 2], segments[s, 3], segments[s, 5]
+        shift = count_bits(others)
+        columns = len(state) << shift
+        tiles = (columns + LANES - 1) // LANES
+        for t in range(tiles * part // parts, tiles * (part + 1) // parts):
+            for lane in range(LANES):
+                column = min(t * LANES + lane, columns - 1)  # spare lanes repeat the last column
+                rows[lane] = column >> shift
+                starts[lane] = rows[lane] * state.shape[1] + _deposit(column, others)
+                phases[lane] = rows[lane] * trig.shape[1]
+            if write & ~read:
+                for i in range(1 << count_bits(read | write)):
+                    store(tile, i, splat(0.0))
+            i = j = 0
+            for _ in range(1 << count_bits(read)):
+                store(tile, i, gather(state, starts, j))
+                i, j = (i - segments[s, 4]) & segments[s, 4], (j - read) & read
+
+            for o in range(segments[s, 0], segments[s, 1]):
+                free, kind, at, extra = ops[o, 0], ops[o, 1], ops[o, 2], ops[o, 3]
+                if kind == MATRIX:
+                    _matrix(tile, scratch, free, numbers, at, entries, extra, ops[o, 4], ops[o, 5])
+                    continue
+                flip, sign, on = ops[o, 4], ops[o, 5], ops[o, 6]
+                if kind == FIXED:
+                    a, b = splat(numbers[at]), splat(numbers[at + 1])
+                    c, d = splat(numbers[at + 2]), splat(numbers[at + 3])
+                else:
+                    a = d = gather(trig, phases, 2 * at)
+                    c = gather(trig, phases, 2 * at + 1)
+                    b = splat(0.0) - c
+                if kind == UNROTATE:
+                    store(scratch, 0, _unrotate(tile, free, flip, sign, on, extra, a, c))
+                    for lane in range(min(LANES, columns - t * LANES)):
+                        by_angle[rows[lane], at] += scratch[lane]
+                else:
+                    _pair(tile, free, flip, sign, on, a, b, c, d)
+
+            i = j = 0
+            for _ in range(1 << count_bits(write)):
+                scatter(state, starts, j, load(tile, i))
+                i, j = (i - segments[s, 6]) & segments[s, 6], (j - write) & write
+
+
+@compiled
+def _deposit(value: int, mask: int) -> int:
+    """Spread the low bits of `value` over the bits of `mask`."""
+    result = 0
+    while mask:
+        result |= (mask & -mask) * (value & 1)
+        mask, value = mask & (mask - 1), value >> 1
+    return result
+
+
+@compiled
+def _pair(
+    tile: Floats,
+    free: int,
+    flip: int,
+    sign: int,
+    on: int,
+    a: Floats,
+    b: Floats,
+    c: Floats,
+    d: Floats,
+) -> None:
+    """Apply [[a, b], [c, d]] to every pair."""
+    subset = 0
+    for _ in range(1 << count_bits(free)):
+        i = (subset | on) ^ (flip & -(count_bits(subset & sign) & 1))
+        x, y = load(tile, i), load(tile, i ^ flip)
+        store(tile, i, a * x + b * y)
+        store(tile, i ^ flip, c * x + d * y)
+        subset = (subset - free) & free
+
+
+@compiled
+def _unrotate(
+    tile: Floats, free: int, flip: int, sign: int, on: int, costate: int, cos: Floats, sin: Floats
+) -> Floats:
+    """Undo exp(a J) on the state and the costate, and return d loss / da = <costate| J |state>."""
+    free &= ~costate
+    subset, total = 0, splat(0.0)
+    for _ in range(1 << count_bits(free)):
+        i = (subset | on) ^ (flip & -(count_bits(subset & sign) & 1))
+        j = i ^ flip
+        x, y, u, v = load(tile, i), load(tile, j), load(tile, i | costate), load(tile, j | costate)
+        total = total + (v * x - u * y)
+        store(tile, i, cos * x + sin * y)
+        store(tile, j, cos * y - sin * x)
+        store(tile, i | costate, cos * u + sin * v)
+        store(tile, j | costate, cos * v - sin * u)
+        subset = (subset - free) & free
+    return total  # type: ignore[no-any-return]
+
+
+@compiled
+def _matrix(
+    tile: Floats,
+    scratch: Floats,
+    free: int,
+    numbers: Floats,
+    first_number: int,
+    entries: Ints,
+    first_entry: int,
+    size: int,
+    count: int,
+) -> None:
+    """Apply a sparse `size` x `size` matrix that has `count` non-zeros."""
+    subset = 0
+    for _ in range(1 << count_bits(free)):
+        for k in range(size):
+            store(scratch, k, load(tile, subset | entries[np.uint64(first_entry + k), 0]))
+        total = splat(0.0)
+        for k in range(count):
+            entry = np.uint64(first_entry + size + k)  # unsigned: no test for a negative index
+            value = splat(numbers[np.uint64(first_number + k)])
+            total = total + value * load(scratch, entries[entry, 0])
+            if entries[entry, 1] >= 0:
+                store(tile, subset | entries[entry, 1], total)
+                total = splat(0.0)
+        subset = (subset - free) & free
+
+
+@compiled
+def cos_sin(angles: Floats) -> Floats:
+    """Return cos and sin side by side, (rows, 2 * angles). One that repeats down a column is free."""
+    trig = np.empty((len(angles), 2 * angles.shape[1]))
+    for row in range(len(angles)):
+        for k in range(angles.shape[1]):
+            if row and angles[row, k] == angles[row - 1, k]:
+                cos, sin = trig[row - 1, 2 * k], trig[row - 1, 2 * k + 1]
+            else:
+                cos, sin = math.cos(angles[row, k]), math.sin(angles[row, k])
+            trig[row, 2 * k], trig[row, 2 * k + 1] = cos, sin
+    return trig
+
+
+@compiled
+def sparse_product(
+    rows: Floats, source: Ints, target: Ints, factor: Floats, start: Floats
+) -> Floats:
+    """Return start + rows @ M, where M[source[k], target[k]] = factor[k]."""
+    result = np.empty((len(rows), len(start)))
+    for row in range(len(rows)):
+        for k in range(len(start)):
+            result[row, k] = start[k]
+        for k in range(len(factor)):
+            result[row, np.uint64(target[k])] += factor[k] * rows[row, np.uint64(source[k])]
+    return result
+
+
+@compiled
+def measure(state: Floats, outcome: Array, probabilities: Floats) -> None:
+    """Add each squared amplitude to the probability of its `outcome`."""
+    for row in range(len(state)):
+        for i in range(len(outcome)):
+            probabilities[row, outcome[i]] += state[row, i] * state[row, i]
+
+
+@compiled
+def with_costate(state: Floats, outcome: Array, cotangent: Floats) -> Floats:
+    """Return each row's state, followed by d loss / d state given d loss / d probabilities."""
+    size = len(outcome)
+    both = np.empty((len(state), 2 * size))
+    for row in range(len(state)):
+        for i in range(size):
+            both[row, i] = state[row, i]
+            both[row, size + i] = 2 * state[row, i] * cotangent[row, outcome[i]]
+    return both
