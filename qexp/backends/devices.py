@@ -20,6 +20,11 @@ DEAD = 0.5
 USUAL_REPETITION_DELAY = 250e-6
 
 
+def repetition_delay(backend: Any) -> float:
+    """Return the seconds between shots on a real or fake backend of qiskit-ibm-runtime."""
+    return float(getattr(backend.configuration(), "default_rep_delay", USUAL_REPETITION_DELAY))
+
+
 @dataclass(frozen=True, eq=False)
 class Device:
     """One calibration of one device."""
@@ -34,9 +39,8 @@ class Device:
     @classmethod
     def of(cls, backend: Any) -> "Device":
         """Read a real or fake backend of qiskit-ibm-runtime."""
-        delay = getattr(backend.configuration(), "default_rep_delay", USUAL_REPETITION_DELAY)
         calibrated = backend.properties().last_update_date.isoformat()
-        return cls(backend.name, backend.target, calibrated, delay)
+        return cls(backend.name, backend.target, calibrated, repetition_delay(backend))
 
     def runs(self, name: str, qubits: tuple[int, ...]) -> bool:
         """Say whether the device has this operation on these qubits, and it is not dead."""
@@ -92,10 +96,10 @@ class Device:
         return part
 
 
-SNAPSHOTS = {
+SNAPSHOTS: dict[str, Any] = {
     kind.backend_name: kind
     for kind in vars(fake_provider).values()
-    if isinstance(kind, type) and FakeBackendV2 in kind.__mro__[1:]
+    if FakeBackendV2 in getattr(kind, "__mro__", ())[1:]
 }
 
 

@@ -3,13 +3,19 @@
 from pathlib import Path
 
 from qexp.backends.base import Backend
+from qexp.backends.cost import Cost
+from qexp.errors import InputError
 from qexp.schema import BackendConfig
 from qexp.simulator.engine import check_memory
 
 
 def check_backend(config: BackendConfig, qubits: int) -> None:
     """Refuse, offline, a backend that cannot run circuits on `qubits` qubits."""
-    if config.device is not None and config.simulated:
+    if not config.simulated:
+        from qexp.backends.account import credentials
+
+        credentials()
+    elif config.device is not None:
         from qexp.backends.devices import snapshot
 
         snapshot(config.device).check_width(qubits)
@@ -22,7 +28,17 @@ def check_backend(config: BackendConfig, qubits: int) -> None:
 
 
 def open_backend(config: BackendConfig, seed: int, jobs: Path | None = None) -> Backend:
-    """Return the backend that a config names."""
+    """Return the backend that a config names.
+
+    A real device logs its jobs and counts in the folder `jobs`, and finds them there again. All
+    backends that share the folder share one budget, and must run one after another.
+    """
+    if not config.simulated:
+        from qexp.backends.hardware import Hardware
+
+        if jobs is None:
+            raise InputError("A real device runs only where its jobs can be logged: in a run.")
+        return Hardware(config, seed, jobs)
     if config.device is None and config.kind == "builtin":
         from qexp.backends.builtin import Builtin
 
@@ -42,3 +58,14 @@ def open_backend(config: BackendConfig, seed: int, jobs: Path | None = None) -> 
     from qexp.backends.sampler import LocalSampler
 
     return LocalSampler(config, seed)
+
+
+def authorise(config: BackendConfig, cost: Cost, jobs: Path) -> None:
+    """Refuse a real device's work if it exceeds the budget or the account's remaining time.
+
+    `cost` is that of the whole run or sweep, including any part that `jobs` shows to be paid.
+    """
+    if not config.simulated:
+        from qexp.backends.hardware import check_affordable
+
+        check_affordable(config, cost, jobs)

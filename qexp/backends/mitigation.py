@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from qexp.arrays import Floats
+from qexp.arrays import Array, Floats
 from qexp.backends.base import Backend
 from qexp.backends.template import Request, Resources, Template
 
@@ -25,7 +25,7 @@ def confusion(zeros: Floats, ones: Floats) -> Floats:
     return np.stack([1 - read_one, read_one], axis=-1)
 
 
-def apply_to_bits(rows: Floats, matrices: Floats) -> Floats:
+def apply_to_bits(rows: Floats, matrices: Array) -> Floats:
     """Return `rows` times the tensor product of 2x2 `matrices`, least significant bit first."""
     result = rows
     for bit, matrix in enumerate(matrices):

@@ -32,7 +32,7 @@ class OnDevice(Mitigating):
 
     def resources(self, template: Template) -> Resources:
         """Return the size of the transpiled circuit, before any folding."""
-        return Resources.of(self._place(template).circuit)
+        return self._place(template).resources
 
     def snapshot(self) -> dict[str, Any]:
         used = {"shots": self.shots_returned, "physical_qubits": sorted(self._qubits)}

@@ -12,7 +12,7 @@ from qiskit.transpiler import PassManager, generate_preset_pass_manager
 
 from qexp.arrays import Floats
 from qexp.backends.devices import Device
-from qexp.backends.template import Template
+from qexp.backends.template import Resources, Template
 
 REGISTER = "outcome"
 
@@ -43,6 +43,15 @@ class Placed:
     def with_measurements(self) -> QuantumCircuit:
         """The circuit, followed by its measurements."""
         return measuring(self.circuit, self.measured)
+
+    @cached_property
+    def resources(self) -> Resources:
+        """Its depth and its two-qubit gates."""
+        return Resources.of(self.circuit)
+
+    def duration(self, device: Device) -> float:
+        """Return the seconds from its first pulse to the end of its readout."""
+        return float(self.on_whole(device).estimate_duration(device.target))
 
     def on_whole(self, device: Device) -> QuantumCircuit:
         """Return the measured circuit with the device's own numbering, as a job holds it."""
