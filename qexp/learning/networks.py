@@ -8,13 +8,23 @@ import autograd.numpy as anp
 import numpy as np
 from autograd.tracer import getval
 
-from qexp.arrays import Arrays, Traced
+from qexp.arrays import Arrays, Floats, Traced
 from qexp.learning.optimisers import Weights
 
 
 def leaky_relu(x: Traced) -> Traced:
     """x where it is positive, else 0.2 x."""
     return x * (0.2 + 0.8 * (getval(x) > 0))
+
+
+def sigmoid(x: Traced) -> Traced:
+    """1 / (1 + exp(-x)), in a form that cannot overflow."""
+    return 0.5 + 0.5 * anp.tanh(0.5 * x)
+
+
+def silu(x: Traced) -> Traced:
+    """x sigmoid(x): a smooth rectifier."""
+    return x * sigmoid(x)
 
 
 @dataclass(frozen=True)
@@ -25,13 +35,14 @@ class Dense:
     sizes: Sequence[int]
     activation: Callable[[Traced], Traced] = leaky_relu
 
-    def initial(self, rng: np.random.Generator) -> Arrays:
-        """Return Glorot-uniform matrices and zero biases, named after the network."""
+    def initial(self, rng: np.random.Generator, last_bias: Floats | float = 0.0) -> Arrays:
+        """Return Glorot-uniform matrices and biases of 0 but the last, named after the network."""
         weights: Arrays = {}
         for layer, shape in enumerate(pairwise(self.sizes)):
             bound = np.sqrt(6 / sum(shape))
             weights[f"{self.name}.matrix{layer}"] = rng.uniform(-bound, bound, shape)
             weights[f"{self.name}.bias{layer}"] = np.zeros(shape[1])
+        weights[f"{self.name}.bias{layer}"] += last_bias
         return weights
 
     def __call__(self, weights: Weights, x: Traced) -> Traced:

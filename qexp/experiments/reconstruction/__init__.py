@@ -1,0 +1,1 @@
+"""Super-resolution of small images by a GAN with a quantum, hybrid or classical generator."""

@@ -1,0 +1,134 @@
+"""The keys of `experiment: reconstruction`."""
+
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from qexp.schema import RunConfig, Section
+
+
+class Defaults(NamedTuple):
+    """A generator's depth, from the paper, and its training, chosen on validation images."""
+
+    layers: int | None
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+
+
+DEFAULTS = {
+    "quantum": Defaults(40, 64, 0.03, 0.0),
+    "amplitude": Defaults(10, 64, 0.03, 0.03),
+    "angle": Defaults(10, 64, 0.03, 0.03),
+    "classical": Defaults(None, 32, 0.01, 0.2),
+}
+
+
+class Data(Section):
+    """The images, and the two sizes that they are reduced to."""
+
+    source: Literal["mnist"] | Path = "mnist"
+    """The 5,000 bundled digits, a folder of PNG or JPEG files, an `.npz` file or an IDX file."""
+    digits: list[Annotated[int, Field(ge=0, le=9999)]] | Literal["all"] | None = None
+    """The labels of the images to use. Default: [0] for `mnist`, else `all`."""
+    labels: Path | None = None
+    """An IDX file of labels. Default: the one beside an IDX source, named as MNIST's are."""
+    count: int | None = Field(None, ge=5, le=250_000)
+    """Use at most this many images, drawn at random. Default: all."""
+    test_fraction: float = Field(0.2, gt=0, lt=1)
+    """The share of the images that is held out."""
+    input_size: int = Field(4, ge=2, le=16)
+    """Pixels along each side of the generator's input."""
+    output_size: int | None = Field(None, ge=4, le=32)
+    """Pixels along each side of its output: a multiple of `input_size`. Default: twice that."""
+
+    @model_validator(mode="after")
+    def _resolve(self) -> Self:
+        self.output_size = self.output_size or 2 * self.input_size
+        if self.output_size % self.input_size or self.output_size == self.input_size:
+            raise ValueError(
+                f"output_size {self.output_size} must be 2 or more whole times input_size "
+                f"{self.input_size}"
+            )
+        if self.digits is None:
+            self.digits = [0] if self.source == "mnist" else "all"
+        if isinstance(self.digits, list):
+            if not self.digits:
+                raise ValueError("digits is empty: list some labels, or write all")
+            self.digits = sorted(set(self.digits))
+            if self.labels is None and isinstance(self.source, Path) and "idx3" in self.source.name:
+                name = self.source.name.replace("images", "labels").replace("idx3", "idx1")
+                beside = self.source.with_name(name)
+                self.labels = beside if beside.is_file() else None
+        return self
+
+
+class Model(Section):
+    """The generator."""
+
+    generator: Literal["quantum", "amplitude", "angle", "classical"] = "amplitude"
+    """A circuit alone; a circuit and a dense layer; a circuit between two dense layers; or three
+    dense layers."""
+    circuit: Literal[1, 2] = 1
+    """1: RY with rings of CNOT. 2: RY with a ring of CZ. `classical` has no circuit."""
+    layers: int | None = Field(None, ge=1, le=200)
+    """The circuit's layers. Default: 40 for `quantum`, 10 for `amplitude` and `angle`."""
+
+
+class Training(Section):
+    """Adam on `mse_weight` x pixel MSE + `adversarial_weight` x the adversarial loss."""
+
+    epochs: int = Field(150, ge=1, le=100_000)
+    """Passes over the training images."""
+    batch_size: int | None = Field(None, ge=1, le=4096)
+    """The most images in one step. Default: 32 for `classical`, else 64."""
+    learning_rate: float | None = Field(None, gt=0, le=1e6)
+    """The generator's first rate, which falls to zero along a cosine. Default: 0.01 for
+    `classical`, else 0.03."""
+    weight_decay: float | None = Field(None, ge=0, le=100)
+    """Decoupled decay of the generator's dense matrices. Default: 0.2 for `classical`, 0.03 for
+    `amplitude` and `angle`."""
+    mse_weight: float = Field(1.0, ge=0, le=1e6)
+    """0 switches the pixel loss off."""
+    adversarial_weight: float = Field(1e-3, ge=0, le=1e6)
+    """0 switches the adversarial loss and the discriminator off."""
+    discriminator_rate: float = Field(1e-4, gt=0, le=1e6)
+    """The discriminator's learning rate."""
+    gradient: Literal["auto", "spsa", "shift", "frozen"] = "auto"
+    """How the circuit is differentiated. `auto`: exactly if there are neither shots nor noise, else
+    as `spsa`, with two circuits an image. `shift`: two for each angle. `frozen` (`amplitude` only):
+    the circuit keeps its random weights and runs once an image, and the dense layer alone learns."""
+
+    @model_validator(mode="after")
+    def _has_a_loss(self) -> Self:
+        if not (self.mse_weight or self.adversarial_weight):
+            raise ValueError("mse_weight and adversarial_weight are both 0: there is no loss")
+        return self
+
+
+class Config(RunConfig):
+    """Super-resolution of small images by a GAN (Jiang and Wang 2024)."""
+
+    revision: ClassVar = 1
+    better: ClassVar = {"fidelity": "higher", "mse": "lower", "psnr": "higher", "ssim": "higher"}
+
+    experiment: Literal["reconstruction"]
+    """Which experiment to run."""
+    data: Data = Field(default_factory=Data)
+    model: Model = Field(default_factory=Model)
+    training: Training = Field(default_factory=Training)
+
+    @model_validator(mode="after")
+    def _follow_the_generator(self) -> Self:
+        generator = self.model.generator
+        for key, default in DEFAULTS[generator]._asdict().items():
+            section = self.model if key == "layers" else self.training
+            if getattr(section, key) is None:
+                setattr(section, key, default)
+        if self.training.gradient == "frozen" and generator in ("quantum", "angle"):
+            raise ValueError(
+                f"training.gradient 'frozen' needs model.generator 'amplitude': {generator!r} "
+                "learns through its circuit"
+            )
+        return self
