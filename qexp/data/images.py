@@ -185,8 +185,12 @@ def _check_bytes(path: Path, count: int) -> None:
 
 def _read_archive(path: Path) -> tuple[Array, Array | None]:
     """Return an archive's images, and its labels if it has any."""
-    with _reading(path, "a NumPy archive"), np.lib.npyio.NpzFile(path) as archive:
-        for member in archive.zip.infolist():
+    with (
+        _reading(path, "a NumPy archive"),
+        zipfile.ZipFile(path) as zipped,
+        np.load(path) as archive,
+    ):
+        for member in zipped.infolist():
             _check_bytes(path, member.file_size)
         arrays = {name.casefold(): name for name in archive.files}
         known = [name for name in LABELS_OF if name in arrays] or list(arrays)

@@ -87,8 +87,8 @@ class Training(Section):
     """The generator's first rate, which falls to zero along a cosine. Default: 0.01 for
     `classical`, else 0.03."""
     weight_decay: float | None = Field(None, ge=0, le=100)
-    """Decoupled decay of the generator's dense matrices. Default: 0.2 for `classical`, 0.03 for
-    `amplitude` and `angle`."""
+    """Decoupled decay of the generator's dense matrices. Default: 0.2 for `classical` and 0.03
+    for `amplitude` and `angle`, times `output_size` / 8."""
     mse_weight: float = Field(1.0, ge=0, le=1e6)
     """0 switches the pixel loss off."""
     adversarial_weight: float = Field(1e-3, ge=0, le=1e6)
@@ -98,7 +98,7 @@ class Training(Section):
     gradient: Literal["auto", "spsa", "shift", "frozen"] = "auto"
     """How the circuit is differentiated. `auto`: exactly if there are neither shots nor noise, else
     as `spsa`, with two circuits an image. `shift`: two for each angle. `frozen` (`amplitude` only):
-    the circuit keeps its random weights and runs once an image, and the dense layer alone learns."""
+    the circuit keeps its random weights and runs once an image; only the dense layer learns."""
 
     @model_validator(mode="after")
     def _has_a_loss(self) -> Self:
@@ -121,8 +121,11 @@ class Config(RunConfig):
 
     @model_validator(mode="after")
     def _follow_the_generator(self) -> Self:
+        assert self.data.output_size
         generator = self.model.generator
-        for key, default in DEFAULTS[generator]._asdict().items():
+        defaults = DEFAULTS[generator]._asdict()
+        defaults["weight_decay"] *= self.data.output_size / 8  # more weights overfit sooner
+        for key, default in defaults.items():
             section = self.model if key == "layers" else self.training
             if getattr(section, key) is None:
                 setattr(section, key, default)

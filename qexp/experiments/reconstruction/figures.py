@@ -97,7 +97,7 @@ def _fidelity(run: Stored[Config]) -> Figure:
     scores = run.tables["scores"].sort_values("fidelity")
     ranks, dense = np.arange(1, len(scores) + 1), len(scores) > 1000
     figure, [axes] = panels(size=(7.0, 3.6))
-    columns = [("fidelity", run.config.model.generator)]
+    columns: list[tuple[str, str]] = [("fidelity", run.config.model.generator)]
     columns += [(f"baseline_{name}_fidelity", label) for name, label in BASELINES.items()]
     for (column, label), colour, marker in zip(columns, COLOURS, "ox+^v", strict=False):
         axes.plot(

@@ -171,4 +171,5 @@ def _standardised(model: Weights, low: Floats) -> Traced:
 
 def _logit(pixels: Floats) -> Floats:
     inside = pixels.clip(0.003, 0.997)
-    return np.log(inside / (1 - inside))
+    logits: Floats = np.log(inside / (1 - inside))
+    return logits

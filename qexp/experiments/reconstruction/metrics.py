@@ -28,7 +28,7 @@ def fidelity(a: Floats, b: Floats) -> Floats:
 
 
 def ssim(a: Floats, b: Floats) -> Floats:
-    """(2 m_a m_b + c1)(2 v_ab + c2) / (m_a^2 + m_b^2 + c1)(v_a + v_b + c2), over each pair's windows.
+    """(2 m_a m_b + c1)(2 v_ab + c2) / (m_a^2 + m_b^2 + c1)(v_a + v_b + c2), averaged over windows.
 
     m and v are a window's means and sample (co)variances. This is scikit-image's default, for a
     whole stack at once; an image below 7x7 takes the largest odd window that fits.

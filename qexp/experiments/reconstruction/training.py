@@ -18,6 +18,8 @@ from qexp.learning.networks import Dense
 from qexp.learning.optimisers import Adam, Weights
 
 DISCRIMINATOR_WIDTHS = (32, 16)
+SPSA_REACH = 0.4
+"""The length of the perturbation of all the circuit's weights together, in radians."""
 RUNAWAY = 1e4
 """A weight this large means divergence, which the sigmoid would hide behind a finite loss."""
 
@@ -45,7 +47,7 @@ def fit(
         settings.adversarial_weight,
     )
     batches = math.ceil(len(low) / settings.batch_size)
-    gradient = _gradient(settings, backend.exact)
+    gradient = _gradient(settings, backend.exact, len(start.get("circuit", [0])))
     frozen = generator.measure_all(start, low, backend) if settings.gradient == "frozen" else None
 
     def learn(rows: Ints, scale: float) -> dict[str, float]:
@@ -84,7 +86,7 @@ def fit(
     return Trained({name: state[name] for name in start}, history)
 
 
-def _gradient(settings: Training, exact: bool) -> Gradient | None:
+def _gradient(settings: Training, exact: bool, weights: int) -> Gradient | None:
     if settings.gradient == "shift":
         return ParameterShift()
-    return None if settings.gradient == "auto" and exact else Spsa()
+    return None if settings.gradient == "auto" and exact else Spsa(SPSA_REACH / weights**0.5)
