@@ -1,0 +1,1 @@
+"""Quantum kernel methods: kernel ridge regression and support vector classification."""

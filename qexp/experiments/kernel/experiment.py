@@ -1,0 +1,201 @@
+"""Fit a kernel machine on a quantum kernel, and score it on held-out rows beside baselines."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from qexp.arrays import Array, Arrays, Floats
+from qexp.backends.builtin import Builtin
+from qexp.data.labelled import Reduction, Split, read_rows
+from qexp.data.tables import spelling
+from qexp.errors import InputError
+from qexp.experiments.base import Experiment, Outcome, Trained, mean_with_error
+from qexp.experiments.kernel import metrics, tuning
+from qexp.experiments.kernel.baselines import baselines
+from qexp.experiments.kernel.config import Config
+from qexp.experiments.kernel.custom import read_circuit
+from qexp.experiments.kernel.data import load_split
+from qexp.experiments.kernel.gram import BLOCK, Kernel
+from qexp.experiments.kernel.machine import Learner
+from qexp.experiments.kernel.maps import FeatureMap
+from qexp.experiments.kernel.model import Fitted, choose_map, input_centre, saved_map
+from qexp.experiments.kernel.tuning import Folds, Search
+from qexp.learning.loop import Context
+from qexp.schema import BackendConfig
+
+MAX_TRAINING_ROWS = 15_000
+MAX_MEASURED_ROWS = 2_000
+"""Training rows whose Gram matrix may be measured, and repaired, on a backend that is not exact."""
+_SHOWN = 200
+"""Rows of the Gram matrix that are kept for its figure."""
+
+
+class Problem(NamedTuple):
+    """The rows, and the content of the user's circuit file if there is one."""
+
+    split: Split
+    circuit: bytes
+
+
+class KernelExperiment(Experiment[Config, Problem]):
+    """Kernel ridge regression or support vector classification."""
+
+    def load(self, rng: np.random.Generator) -> Problem:
+        file = self.config.model.feature_map
+        circuit = read_circuit(file) if isinstance(file, Path) else b""
+        data = Problem(load_split(self.config, rng), circuit)
+        train, exact = data.split.train, self.config.backend.exact
+        limit = MAX_TRAINING_ROWS if exact else MAX_MEASURED_ROWS
+        if len(train) > limit:
+            raise InputError(
+                f"{train.origin} gives {len(train):,} training rows, over the limit of {limit:,}"
+                f"{'' if exact else ' with shots or noise'}. Set data.count to use a random sample."
+            )
+        self._map(data)
+        return data
+
+    def qubits(self, data: Problem) -> int:
+        ancilla = self.config.model.kernel == "overlap" and not self.config.backend.exact
+        return self._map(data).qubits + ancilla
+
+    def held_out(self, data: Problem) -> Sequence[Array]:
+        return [data.split.test.x, data.split.test.y]
+
+    def train(self, data: Problem, context: Context) -> Trained:
+        train, standardise = data.split.train, self.config.data.standardise
+        kernel, centre = self._kernel(self._map(data), context), input_centre(self.config)
+        reduction = Reduction.fit(train.x, kernel.feature_map.capacity, standardise)
+        reduced, noisy = reduction(train.x), not context.backend.exact
+        (bandwidth, strength, _), grid = self._tune(kernel.feature_map, reduced, train.y, context)
+
+        points = kernel.embed(centre + bandwidth * reduced)
+        gram = kernel.matrix(points, points)
+        folds = Folds.deal(train.y, context.rng("folds"))
+        sample = gram[np.ix_(folds.rows, folds.rows)]
+        if noisy and self.config.training.regularisation == "auto":  # it costs no more circuits
+            strengths = tuning.regularisations(train.y)
+            strength = folds.search(lambda _: sample, [1], strengths, True, standardise)[1]
+        learner = Learner(gram, train.y, noisy, standardise)
+        fitted = Fitted(reduction, centre, bandwidth, points, learner.fit(strength))
+
+        found = {"alignment": metrics.alignment(sample, folds.y), **metrics.concentration(sample)}
+        if learner.lowest_eigenvalue is not None:
+            found["lowest_eigenvalue"] = learner.lowest_eigenvalue
+        found |= {"bandwidth": bandwidth, "regularisation": strength}
+        shown = np.argsort(folds.y, kind="stable")[:: -(-len(sample) // _SHOWN)]
+        return Trained(
+            {
+                **fitted.arrays(),
+                **grid,
+                **{f"metric_{name}": np.array(value) for name, value in found.items()},
+                "features": np.array(train.features),
+                "target": np.array(train.target),
+                "classes": np.array(train.classes, dtype=str),
+                "circuit": np.frombuffer(data.circuit, np.uint8),
+                "gram": sample[np.ix_(shown, shown)],
+                "measured": np.array(noisy),
+            }
+        )
+
+    def score(self, data: Problem, model: Arrays, context: Context) -> Outcome:
+        (train, test), fitted = data.split, Fitted.of(model)
+        kernel = self._kernel(saved_map(self.config, model), context)
+        predicted = fitted.machine.predict(fitted.decision(kernel, test.x, support_only=False))
+        others = baselines(data.split, Folds.deal(train.y, context.rng("folds")))
+
+        found = metrics.scores(test.y, predicted)
+        name, values = metrics.per_row(test.y, predicted)
+        found |= mean_with_error(name, values)
+        table = {"line": test.lines, "actual": _named(model, test.y)}
+        table |= {"predicted": _named(model, predicted), name: values}
+        for which, theirs in others.items():
+            found |= {f"baseline_{which}_{k}": v for k, v in metrics.scores(test.y, theirs).items()}
+            table[f"predicted_{which}"] = _named(model, theirs)
+        gain = (values - metrics.per_row(test.y, others["rbf"])[1]) * (1 if train.classes else -1)
+        found |= mean_with_error("gain_over_rbf", gain)
+        found |= {k.removeprefix("metric_"): float(model[k]) for k in model if "metric_" in k}
+        found["qubits"] = kernel.feature_map.qubits
+        if not context.backend.exact:
+            found |= context.backend.resources(kernel.templates[0])._asdict()
+
+        arrays = {"test_y": test.y, "predicted": predicted}
+        if len(train.features) == 2:
+            arrays |= {"train_x": train.x, "train_y": train.y, "test_x": test.x}
+        facts = {"training_rows": len(train), "held_out_rows": len(test)}
+        notes = [*train.notes, *_notes(model, found, context)]
+        return Outcome(found, {"scores": pd.DataFrame(table)}, arrays, notes, facts)
+
+    def predict(self, model: Arrays, source: Path, context: Context) -> pd.DataFrame:
+        table, x = read_rows(source, model["features"].tolist())
+        fitted = Fitted.of(model)
+        decision = fitted.decision(self._kernel(saved_map(self.config, model), context), x)
+        name = "prediction"
+        while name in map(spelling, table.header):
+            name += "2"
+        result = pd.DataFrame(table.cells, columns=list(table.header))
+        for position, column in enumerate(model["features"].tolist()):
+            result.isetitem(table.column(column), x[:, position])  # as numbers, in one notation
+        result[name] = _named(model, fitted.machine.predict(decision))
+        return result
+
+    def _map(self, data: Problem) -> FeatureMap:
+        return choose_map(self.config.model, len(data.split.train.features), data.circuit)
+
+    def _kernel(self, feature_map: FeatureMap, context: Context) -> Kernel:
+        model = self.config.model
+        return Kernel(feature_map, model.kernel, model.gamma, context.backend, context.monitor)
+
+    def _tune(
+        self, feature_map: FeatureMap, x: Floats, y: Array, context: Context
+    ) -> tuple[Search, Arrays]:
+        """Settle each `auto` on the exact engine, with the run's shot noise drawn on top."""
+        width, strength = self.config.model.bandwidth, self.config.training.regularisation
+        widths = tuning.bandwidths(x) if width == "auto" else [width]
+        strengths = tuning.regularisations(y) if strength == "auto" else [strength]
+        if len(widths) == 1 and (len(strengths) == 1 or not context.backend.exact):
+            return Search(widths[0], strengths[0], np.empty(0)), {}
+        most = min(tuning.MAX_ROWS, max(100, BLOCK >> feature_map.qubits))
+        folds, rng = Folds.deal(y, context.rng("folds"), most), context.rng("rehearsal")
+        exact = self._kernel(feature_map, Context(Builtin(BackendConfig(), 0), context.seed))
+        shots, centre = context.backend.shots, input_centre(self.config)
+
+        def gram(width: float) -> Floats:
+            context.monitor.progress("cross-validation", widths.index(width) + 1, len(widths))
+            return exact.rehearse(centre + width * x[folds.rows], shots, rng)
+
+        found = folds.search(gram, widths, strengths, bool(shots), self.config.data.standardise)
+        axes = {"search_bandwidths": np.array(widths), "search_strengths": np.array(strengths)}
+        return found, {**axes, "search_scores": found.scores}
+
+
+def _named(model: Arrays, y: Array) -> Array:
+    named: Array = model["classes"][y] if len(model["classes"]) else y
+    return named
+
+
+def _notes(model: Arrays, found: Mapping[str, float], context: Context) -> Iterator[str]:
+    if model["reduction_axes"].size:
+        features, kept = model["reduction_axes"].shape
+        yield (
+            f"The circuit takes {kept} principal components of the {features} features. "
+            "The baselines see them all."
+        )
+    if not (context.backend.exact or model["measured"]):
+        yield (
+            "This model was fitted to an exact kernel, and may lean on differences that noise "
+            "hides. Training on this backend chooses a bandwidth and regularisation to suit it."
+        )
+    shots = context.backend.shots
+    if shots and found["kernel_std"] < 1 / np.sqrt(shots):
+        yield (
+            f"The kernel varies by only {found['kernel_std']:.2g} between pairs of rows, which is "
+            f"near the noise of {shots} shots. Use more shots, fewer qubits or another bandwidth."
+        )
+
+
+def create(config: Config) -> KernelExperiment:
+    """Return the experiment."""
+    return KernelExperiment(config)

@@ -1,0 +1,88 @@
+"""Kernel values from state vectors: matrix products, a strip of rows at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from qexp.arrays import Array, Floats
+
+_STRIP = 128
+
+
+def overlaps(left: Array, right: Array, out: Floats) -> None:
+    """Set out[i, j] = Re<left_i|right_j>, the dot product of real and imaginary parts together."""
+    a, b = left.view(np.float64), right.view(np.float64)
+    _by_strips(lambda rows, columns: a[rows] @ b[columns].T, out, left is right)
+
+
+def fidelities(left: Array, right: Array, out: Floats) -> None:
+    """Set out[i, j] = |<left_i|right_j>|^2."""
+    if not np.iscomplexobj(left):
+        _by_strips(lambda rows, cols: np.square(left[rows] @ right[cols].T), out, left is right)
+        return
+    a = _planes(left)
+    b = a if left is right else _planes(right)
+
+    def strip(rows: slice, columns: slice) -> Floats:
+        # Three real products in place of four: (r + i)(r' + i') = real part + r i' + i r'.
+        real: Floats = a[2][rows] @ b[2][columns].T
+        imaginary, other = a[0][rows] @ b[1][columns].T, a[1][rows] @ b[0][columns].T
+        real -= imaginary
+        real -= other
+        imaginary -= other
+        real *= real
+        imaginary *= imaginary
+        real += imaginary
+        return real
+
+    _by_strips(strip, out, left is right)
+
+
+def gaussian(left: Floats, right: Floats, gamma: float) -> Floats:
+    """Return exp(-gamma |left_i - right_j|^2)."""
+    out = np.empty((len(left), len(right)))
+    a, b = np.square(left).sum(axis=1), np.square(right).sum(axis=1)
+
+    def strip(rows: slice, columns: slice) -> Floats:
+        squares = a[rows, None] + b[columns] - 2 * left[rows] @ right[columns].T
+        values: Floats = np.exp(-gamma * np.maximum(squares, 0))
+        return values
+
+    _by_strips(strip, out, left is right)
+    return out
+
+
+def bloch_vectors(states: Array) -> Floats:
+    """Return <X> of every qubit, then <Y>, then <Z>, shape (rows, 3 * qubits)."""
+    qubits = states.shape[1].bit_length() - 1
+    coherence = np.empty((len(states), qubits), dtype=complex)
+    conjugate = states.conj()
+    for qubit in range(qubits):
+        shape = (len(states), -1, 2, 1 << qubit)
+        zero, one = conjugate.reshape(shape)[:, :, 0], states.reshape(shape)[:, :, 1]
+        coherence[:, qubit] = 2 * np.einsum("rhl,rhl->r", zero, one)
+    return np.hstack([coherence.real, coherence.imag, polarisations((conjugate * states).real)])
+
+
+def polarisations(probabilities: Floats) -> Floats:
+    """Return P(0) - P(1) for each bit of the outcomes, shape (rows, bits)."""
+    columns = []
+    while probabilities.shape[1] > 1:
+        zero, one = probabilities[:, ::2], probabilities[:, 1::2]
+        columns.append(zero.sum(axis=1) - one.sum(axis=1))
+        probabilities = zero + one
+    return np.column_stack(columns)
+
+
+def _planes(states: Array) -> tuple[Floats, Floats, Floats]:
+    real, imaginary = states.real.copy(), states.imag.copy()
+    return real, imaginary, real + imaginary
+
+
+def _by_strips(strip: Callable[[slice, slice], Floats], out: Floats, symmetric: bool) -> None:
+    """Fill `out` from `strip(rows, columns)`. Half of a symmetric matrix is mirrored."""
+    for start in range(0, len(out), _STRIP):
+        rows, columns = slice(start, start + _STRIP), slice(start if symmetric else 0, None)
+        out[rows, columns] = values = strip(rows, columns)
+        if symmetric:
+            out[start + _STRIP :, rows] = values[:, _STRIP:].T

@@ -1,0 +1,87 @@
+"""Choosing a bandwidth and a regularisation by cross-validation, alike for every kernel."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from qexp.arrays import Array, Floats, Ints
+from qexp.experiments.kernel.machine import Learner, Machine
+
+FOLDS = 5
+MAX_ROWS = 1000
+"""Cross-validation looks at about this many training rows at most."""
+
+
+def bandwidths(x: Floats) -> list[float]:
+    """Return eight factors that give the rows a spread (root total variance) from 1/32 to 4."""
+    spread = np.sqrt(x.var(axis=0).sum())
+    return [float(f"{2.0**power / spread:.3g}") for power in range(-5, 3)]
+
+
+def regularisations(y: Array) -> list[float]:
+    """Return the strengths to try, strongest first."""
+    return [10.0**power for power in range(1, -4 if y.dtype.kind == "i" else -7, -1)]
+
+
+class Search(NamedTuple):
+    """The choice, and for every bandwidth and regularisation the accuracy or the RMSE."""
+
+    bandwidth: float
+    regularisation: float
+    scores: Floats
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Some or all of the training rows, dealt into folds with classes in proportion."""
+
+    rows: Ints
+    fold: Ints
+    y: Array
+
+    @classmethod
+    def deal(cls, y: Array, rng: np.random.Generator, most: int = MAX_ROWS) -> "Folds":
+        """Take about `most` rows, with enough of each class for every fold to train on it."""
+        order = rng.permutation(len(y))
+        groups = [order[y[order] == c] for c in np.unique(y)] if y.dtype.kind == "i" else [order]
+        rows = np.concatenate([g[: max(FOLDS, len(g) * most // len(y))] for g in groups])
+        return cls(rows, np.arange(len(rows)) % FOLDS, y[rows])
+
+    def search(
+        self,
+        gram: Callable[[float], Floats],
+        widths: Sequence[float],
+        strengths: Sequence[float],
+        noisy: bool = False,
+        centre: bool = True,
+    ) -> Search:
+        """Try every pair. `gram(bandwidth)` is the Gram matrix of `rows`."""
+        losses = np.zeros((2, len(widths), len(strengths)))
+        for i, width in enumerate(widths):
+            matrix = gram(width)
+            for fold in np.unique(self.fold):
+                held = self.fold == fold
+                columns = matrix[:, ~held]
+                learner = Learner(columns[~held], self.y[~held], noisy, centre)
+                for j, strength in enumerate(strengths):
+                    losses[:, i, j] += _losses(learner.fit(strength), columns[held], self.y[held])
+        best = np.lexsort((losses[1].ravel(), losses[0].ravel()))[0]
+        row, column = divmod(int(best), len(strengths))
+        mean = losses[0] / len(self.y)
+        scores = 1 - mean if self.y.dtype.kind == "i" else np.sqrt(mean)
+        return Search(widths[row], strengths[column], scores)
+
+
+def _losses(machine: Machine, kernel: Floats, y: Array) -> tuple[float, float]:
+    """Return the summed squared error; or the count of mistakes and, for ties, the hinge loss."""
+    decision = machine.decision(kernel)
+    predicted = machine.predict(decision)
+    if not len(machine.classes):
+        return float(np.square(predicted - y).sum()), 0
+    first, second = np.array(list(combinations(machine.classes, 2))).T
+    side = (y[:, None] == first).astype(float) - (y[:, None] == second)
+    hinge = np.abs(side) * np.maximum(0, 1 - side * decision)
+    return float(np.sum(predicted != y)), float(hinge.sum())
