@@ -5,7 +5,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterExpression, QuantumCircuit
 from qiskit.transpiler import generate_preset_pass_manager
 from qiskit_aer import AerSimulator
 
@@ -14,6 +14,7 @@ from qexp.backends.base import Backend
 from qexp.backends.template import Request, Template
 from qexp.errors import QexpError
 from qexp.schema import BackendConfig
+from qexp.simulator.angles import Angles
 
 GATES = (
     *("u", "p", "rx", "ry", "rz", "h", "x", "y", "z", "s", "sdg", "t", "tdg", "sx"),
@@ -57,8 +58,12 @@ class Aer(Backend):
 
     def _states(self, request: Request) -> Array:
         circuit = self._translate(request.template)
+        phase, circuit.global_phase = circuit.global_phase, 0
+        if isinstance(phase, ParameterExpression):  # Aer drops a phase that it has to bind
+            phase = Angles([phase], request.template.parameters).evaluate(request.values)
         circuit.save_statevector(label="saved")
-        return self._saved(circuit, *request).reshape(-1, 1 << circuit.num_qubits)
+        states = self._saved(circuit, *request).reshape(-1, 1 << circuit.num_qubits)
+        return np.asarray(states * np.exp(1j * phase))
 
     def _translate(self, template: Template) -> QuantumCircuit:
         """Return a fresh copy of a template's circuit, in gates that Aer has."""

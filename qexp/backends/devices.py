@@ -7,17 +7,18 @@ from functools import cache, cached_property
 from typing import Any
 
 import rustworkx
-from qiskit.transpiler import Target
+from qiskit.transpiler import InstructionProperties, Target
 from qiskit_ibm_runtime import fake_provider
 from qiskit_ibm_runtime.fake_provider.fake_backend import FakeBackendV2
 
 from qexp.errors import InputError, suggestion
 
 LINKS = ("cx", "cz", "ecr")
-OPERATIONS = ("rz", "sx", "x", "u1", "u2", "u3", *LINKS, "measure", "delay")
+ON_ONE_QUBIT = ("rz", "sx", "x", "u1", "u2", "u3", "measure", "delay")
 DEAD = 0.5
 """An operation with this error carries no information. IBM reports a broken one as error 1."""
 USUAL_REPETITION_DELAY = 250e-6
+USUAL_READOUT_SECONDS = 4e-6
 
 
 def repetition_delay(backend: Any) -> float:
@@ -40,6 +41,10 @@ class Device:
     def of(cls, backend: Any) -> "Device":
         """Read a real or fake backend of qiskit-ibm-runtime."""
         calibrated = backend.properties().last_update_date.isoformat()
+        for where, known in backend.target["measure"].items():
+            if known.duration is None:  # the oldest snapshots lack it, and scheduling needs it
+                timed = InstructionProperties(USUAL_READOUT_SECONDS, known.error)
+                backend.target.update_instruction_properties("measure", where, timed)
         return cls(backend.name, backend.target, calibrated, repetition_delay(backend))
 
     def runs(self, name: str, qubits: tuple[int, ...]) -> bool:
@@ -50,18 +55,22 @@ class Device:
         return properties is None or (properties.error or 0) < DEAD
 
     @cached_property
+    def link(self) -> str:
+        """Its commonest two-qubit gate. Qiskit cannot route over a mixture of directed gates."""
+        return max(LINKS, key=lambda name: len(self.target.get(name, ())))
+
+    @cached_property
     def working(self) -> tuple[int, ...]:
         """The largest set of working qubits that working links join."""
-        single = [n for n in OPERATIONS if n in self.target and n not in LINKS]
+        single = [name for name in ON_ONE_QUBIT if name in self.target]
         alive = [
             q for q in range(self.target.num_qubits) if all(self.runs(n, (q,)) for n in single)
         ]
         graph = rustworkx.PyGraph()
         node = {qubit: graph.add_node(qubit) for qubit in alive}
-        for name in LINKS:
-            for pair in self.target.get(name, ()):
-                if self.runs(name, pair) and all(qubit in node for qubit in pair):
-                    graph.add_edge(node[pair[0]], node[pair[1]], None)
+        for pair in self.target.get(self.link, ()):
+            if self.runs(self.link, pair) and all(qubit in node for qubit in pair):
+                graph.add_edge(node[pair[0]], node[pair[1]], None)
         largest = max(rustworkx.connected_components(graph), key=len, default=set())
         return tuple(sorted(alive[index] for index in largest))
 
@@ -85,7 +94,7 @@ class Device:
             qubit_properties=[whole.qubit_properties[qubit] for qubit in qubits],
             **vars(whole.timing_constraints()),
         )
-        for name in OPERATIONS:
+        for name in (*ON_ONE_QUBIT, self.link):
             kept = {
                 tuple(index[qubit] for qubit in where): properties
                 for where, properties in whole.get(name, {}).items()
