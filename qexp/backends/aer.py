@@ -23,18 +23,26 @@ GATES = (
 
 
 def simulate(
-    simulator: AerSimulator, circuit: QuantumCircuit, arguments: Floats, **options: Any
-) -> list[dict[str, Any]]:
-    """Return Aer's data for each row of `arguments`, given in `circuit.parameters` order.
+    simulator: AerSimulator, work: Sequence[tuple[QuantumCircuit, Floats]], **options: Any
+) -> list[list[dict[str, Any]]]:
+    """Return Aer's data for each circuit and each row of its values, all from one Aer run.
 
-    A circuit with no parameters is run once, and its data repeated.
+    Values are in `circuit.parameters` order. With no parameters, one row's data stands for all.
     """
-    binds = [dict(zip(circuit.parameters, arguments.T, strict=True))] if arguments.size else None
-    result = simulator.run(circuit, parameter_binds=binds, **options).result()
+    filled = [(circuit, values) for circuit, values in work if len(values)]
+    if not filled:
+        return [[] for _ in work]
+    binds = [dict(zip(circuit.parameters, values.T, strict=True)) for circuit, values in filled]
+    circuits = [circuit for circuit, _ in filled]
+    result = simulator.run(circuits, parameter_binds=binds, **options).result()
     if not result.success:
         raise QexpError(f"Aer could not run the circuit: {result.status}")
-    data = [experiment.data.to_dict() for experiment in result.results]
-    return data if binds else data * len(arguments)
+    data = (experiment.data.to_dict() for experiment in result.results)
+    results = []
+    for _, values in work:
+        once = len(values) > 0 and not values.size
+        results.append([next(data)] * len(values) if once else [next(data) for _ in values])
+    return results
 
 
 class Aer(Backend):
@@ -47,34 +55,36 @@ class Aer(Backend):
         self._translated: WeakKeyDictionary[Template, QuantumCircuit] = WeakKeyDictionary()
 
     def _execute(self, requests: Sequence[Request]) -> list[Floats]:
-        results = []
+        work = []
         for template, values in requests:
-            circuit = self._translate(template)
-            circuit.global_phase = 0
-            circuit.save_probabilities(list(template.measured), label="saved")
-            rows = self._saved(circuit, template, values).reshape(-1, template.outcomes)
-            results.append(self._measured(rows))
-        return results
+            circuit, _ = self._translate(template)
+            circuit.save_probabilities(list(template.measured))
+            work.append((circuit, _arguments(circuit, template, values)))
+        return [
+            self._measured(np.reshape([row["probabilities"] for row in rows], (-1, t.outcomes)))
+            for rows, (t, _) in zip(simulate(self._simulator, work, shots=1), requests, strict=True)
+        ]
 
     def _states(self, request: Request) -> Array:
-        circuit = self._translate(request.template)
-        phase, circuit.global_phase = circuit.global_phase, 0
-        if isinstance(phase, ParameterExpression):  # Aer drops a phase that it has to bind
-            phase = Angles([phase], request.template.parameters).evaluate(request.values)
-        circuit.save_statevector(label="saved")
-        states = self._saved(circuit, *request).reshape(-1, 1 << circuit.num_qubits)
-        return np.asarray(states * np.exp(1j * phase))
+        template, values = request
+        circuit, phase = self._translate(template)
+        if isinstance(phase, ParameterExpression):
+            phase = Angles([phase], template.parameters).evaluate(values)
+        circuit.save_statevector()
+        [rows] = simulate(self._simulator, [(circuit, _arguments(circuit, *request))], shots=1)
+        states = np.array([row["statevector"].data for row in rows])
+        return np.asarray(states.reshape(-1, 1 << circuit.num_qubits) * np.exp(1j * phase))
 
-    def _translate(self, template: Template) -> QuantumCircuit:
-        """Return a fresh copy of a template's circuit, in gates that Aer has."""
+    def _translate(self, template: Template) -> tuple[QuantumCircuit, Any]:
+        """Return a fresh circuit in Aer's gates, and its global phase apart: Aer may drop that."""
         if template not in self._translated:
             self._translated[template] = self._passes.run(template.circuit)
-        return self._translated[template].copy()
+        circuit = self._translated[template].copy()
+        phase, circuit.global_phase = circuit.global_phase, 0
+        return circuit, phase
 
-    def _saved(self, circuit: QuantumCircuit, template: Template, values: Floats) -> Array:
-        if not len(values):
-            return np.empty(0)
-        column = {parameter: index for index, parameter in enumerate(template.parameters)}
-        arguments = values[:, [column[parameter] for parameter in circuit.parameters]]
-        data = simulate(self._simulator, circuit, arguments, shots=1)
-        return np.stack([np.asarray(row["saved"]) for row in data])
+
+def _arguments(circuit: QuantumCircuit, template: Template, values: Floats) -> Floats:
+    """Put a template's values in the order of `circuit.parameters`."""
+    column = {parameter: index for index, parameter in enumerate(template.parameters)}
+    return values[:, [column[parameter] for parameter in circuit.parameters]]

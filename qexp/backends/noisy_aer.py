@@ -1,6 +1,6 @@
 """Qiskit Aer on a snapshot: density matrices where they are cheaper, else a trajectory a shot."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -30,21 +30,27 @@ class NoisyAer(OnDevice):
     """Gate, relaxation and readout noise from Aer's model of the device."""
 
     def _measure(self, runs: Sequence[Run]) -> list[Floats]:
-        return [
-            self._from_density(run)
-            if method(len(run.placed.qubits), self.shots) == "density_matrix"
-            else self._from_trajectories(run)
-            for run in runs
-        ]
+        # Each Aer run converts its noise model anew, so circuits on the same qubits share one.
+        groups: dict[tuple[int, ...], list[int]] = {}
+        for index, run in enumerate(runs):
+            groups.setdefault(run.placed.qubits, []).append(index)
+        results: dict[int, Floats] = {}
+        for qubits, indices in groups.items():
+            group = [runs[index] for index in indices]
+            if method(len(qubits), self.shots) == "density_matrix":
+                results.update(zip(indices, self._from_densities(group), strict=True))
+            else:
+                results.update(zip(indices, map(self._from_trajectories, group), strict=True))
+        return [results[index] for index in range(len(runs))]
 
-    def _from_density(self, run: Run) -> Floats:
-        placed = run.placed
-        circuit = placed.circuit.copy()
-        circuit.save_probabilities(list(placed.measured))
-        simulator = noise.simulator(self.device, placed.qubits, "density_matrix")
-        data = simulate(simulator, circuit, run.arguments, shots=1)
-        rows = np.maximum([row["probabilities"] for row in data], 0)
-        return self._measured(apply_to_bits(rows, noise.readout(self.device, placed)))
+    def _from_densities(self, runs: Sequence[Run]) -> Iterator[Floats]:
+        work = [(run.placed.circuit.copy(), run.arguments) for run in runs]
+        for (circuit, _), run in zip(work, runs, strict=True):
+            circuit.save_probabilities(list(run.placed.measured))
+        simulator = noise.simulator(self.device, runs[0].placed.qubits, "density_matrix")
+        for run, data in zip(runs, simulate(simulator, work, shots=1), strict=True):
+            rows = np.maximum([row["probabilities"] for row in data], 0)
+            yield self._measured(apply_to_bits(rows, noise.readout(self.device, run.placed)))
 
     def _from_trajectories(self, run: Run) -> Floats:
         placed = run.placed
@@ -52,7 +58,7 @@ class NoisyAer(OnDevice):
         counts = np.zeros((len(run.values), 1 << len(placed.measured)), dtype=np.int64)
         for row, arguments in zip(counts, run.arguments, strict=True):
             options = {"shots": self.shots, "seed_simulator": draw_seed(self.rng)}
-            [data] = simulate(simulator, placed.with_measurements, arguments[None], **options)
+            [[data]] = simulate(simulator, [(placed.with_measurements, arguments[None])], **options)
             for outcome, count in data["counts"].items():
                 row[int(outcome, 16)] = count
         return self._frequencies(counts)
