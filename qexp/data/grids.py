@@ -67,10 +67,10 @@ def _decode(path: Path, content: bytes) -> str:
 
 
 def _longest_split(sample: list[str], separator: str) -> tuple[int, bool]:
-    """Return the longest run of lines that a separator splits; if none, prefer the semicolon."""
+    """Return the longest run of lines that a separator splits; if none, prefer the comma."""
     splits = (separator in re.sub(r'"[^"]*"', "", line) for line in sample)
     run = max((len(list(lines)) for split, lines in groupby(splits) if split), default=0)
-    return run, run == 0 and separator == ";"
+    return run, run == 0 and separator == ","
 
 
 def _records(path: Path, lines: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:

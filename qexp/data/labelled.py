@@ -19,6 +19,7 @@ MAX_MAGNITUDE = 1e100
 """Squares of larger values, summed, could overflow."""
 
 _NO_LABEL = ("", "na", "n/a", "#n/a", "nan", "null", "?")
+_TOTALS = ("total", "totals", "grandtotal", "sum", "average", "mean")
 _ROW_NAMES = ("", "id", "index", "unnamed:0")
 
 
@@ -119,6 +120,7 @@ def load(
             f"{source} has too few rows: {len(table)}, ending on line {table.lines[-1]}. Learning "
             f"{table.header[goal]!r} and scoring on held-out rows takes at least {MIN_ROWS}."
         )
+    _refuse_totals(table)
     x = _matrix(table, columns)
     y, classes, merged = (
         _labels(table, goal) if classify else (_matrix(table, [goal])[:, 0], (), [])
@@ -146,17 +148,27 @@ def split(
             place[members] = (np.arange(len(members)) + 0.5) / len(members)
         order = order[np.argsort(place, kind="stable")]
     order = order[:count]
-    held = max(2, round(test_fraction * len(order)))
-    train, test = data.take(np.sort(order[held:])), data.take(np.sort(order[:held]))
-    for label, name in enumerate(data.classes):
+    held = held_out_count(len(order), test_fraction)
+    return checked(data.take(np.sort(order[held:])), data.take(np.sort(order[:held])))
+
+
+def held_out_count(rows: int, test_fraction: float) -> int:
+    """Return how many rows to hold out: two for a standard error, and leaving four to train on."""
+    return min(max(2, round(test_fraction * rows)), rows - 4)
+
+
+def checked(train: Labelled, test: Labelled) -> Split:
+    """Return the split, if there is enough in its training rows to learn from."""
+    for label, name in enumerate(train.classes):
         if (found := np.count_nonzero(train.y == label)) < 2:
-            lines = data.lines[data.y == label]
+            lines = [*train.lines[train.y == label], *test.lines[test.y == label]]
+            place = f", line {min(lines)}" if lines else ""
             raise InputError(
-                f"{data.origin}, line {lines[0]}, column {data.target!r}: too few rows of class "
-                f"{name!r}. Of its {len(lines)}, {found} would be trained on, and it takes 2."
+                f"{train.origin}{place}, column {train.target!r}: too few rows of class {name!r}. "
+                f"Training takes at least 2, and would get {found} of the {len(lines)} in use."
             )
     if not np.ptp(train.x, axis=0).any():
-        raise InputError(f"{data.origin}: every feature is constant over the training rows.")
+        raise InputError(f"{train.origin}: every feature is constant over the training rows.")
     return Split(train, test)
 
 
@@ -212,6 +224,13 @@ def _is_id(table: Table, column: int) -> bool:
     if name in _ROW_NAMES and (name or column == 0):
         return len(set(cells)) == len(cells)
     return cells[0] in ("0", "1") and all(c == str(n) for n, c in enumerate(cells, int(cells[0])))
+
+
+def _refuse_totals(table: Table) -> None:
+    """A spreadsheet's last row of sums would pass for one more observation."""
+    cells = [spelling(cell).rstrip(":") for cell in table.cells[:, 0]]
+    if cells[-1] in _TOTALS and cells.count(cells[-1]) == 1:
+        raise table.fault(len(table) - 1, 0, "marks a summary of the other rows. Remove it")
 
 
 def _matrix(table: Table, columns: Sequence[int]) -> Floats:

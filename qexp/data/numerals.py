@@ -38,7 +38,7 @@ def _digits(mark: str) -> re.Pattern[str]:
 
 
 _DIGITS = {mark: _digits(mark) for mark in _OTHER}
-_FRACTION = re.compile(r"0(?<![\d.,]0)([.,])\d")  # no one writes thousands as 0,125
+_CLASH = "does not use the decimal mark {!r} of the other cells in its column"
 
 
 class CellError(ValueError):
@@ -65,11 +65,7 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
     joined = _JOIN.join(cells)
     shapes = set(joined.translate(_NINES).split(_JOIN))
     marks = {found for shape in shapes if len(found := _read(shape).marks) == 1}
-    if not marks and (fraction := _FRACTION.search(joined)):
-        start = joined.rfind(_JOIN, 0, fraction.start()) + 1
-        if is_number(joined[start:].partition(_JOIN)[0]):
-            return {fraction[1]}
-    return marks
+    return marks or {mark for mark in _OTHER if _fraction(joined, mark) is not None}
 
 
 def undecided(cells: Sequence[str]) -> int | None:
@@ -90,10 +86,13 @@ def convert(cells: Sequence[str], mark: str) -> Floats:
     for shape in dict.fromkeys(shapes):
         marks, unit = _read(shape)
         if mark not in marks:
-            clash = f"does not use the decimal mark {mark!r} of the other cells in its column"
-            raise CellError(shapes.index(shape), clash if marks else "is not a number")
+            raise CellError(
+                shapes.index(shape), _CLASH.format(mark) if marks else "is not a number"
+            )
         if unit:
             units.setdefault(unit, shape)
+    if (index := _fraction(joined, _OTHER[mark])) is not None:
+        raise CellError(index, _CLASH.format(mark))
     if len(units) > 1:
         first, second, *_ = units
         raise CellError(
@@ -110,6 +109,15 @@ def convert(cells: Sequence[str], mark: str) -> Floats:
         if len(bare):
             raise CellError(int(bare[0]), "has no % sign, unlike other cells in its column")
     return values
+
+
+def _fraction(joined: str, mark: str) -> int | None:
+    """Return the index of a number like 0,125: its shape allows thousands, but its 0 does not."""
+    found = re.search(rf"0[{mark}](?<![\d.,]0.)\d", joined) if mark in joined else None
+    if found is None:
+        return None
+    index = joined.count(_JOIN, 0, found.start())
+    return index if is_number(joined.split(_JOIN, index + 1)[index]) else None
 
 
 @lru_cache(maxsize=4096)

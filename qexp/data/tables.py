@@ -115,7 +115,13 @@ class Table:
 
     @cached_property
     def _marks(self) -> set[str]:
-        return set().union(*(numerals.decimal_marks(cells) for cells in self.cells.T))
+        """The decimal marks that the table's columns of numbers call for."""
+        marks: set[str] = set()
+        for cells in self.cells.T:
+            sample = [cell for cell in cells[-SAMPLE:] if cell]
+            if 2 * sum(map(numerals.is_number, sample)) > len(sample):
+                marks |= numerals.decimal_marks(cells)
+        return marks
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -170,11 +176,9 @@ def _header_row(grid: Grid) -> int:
         return body if body < len(rows) else 0
     fullest = [i for i in above if filled[i] == max(filled[j] for j in above)]
     # Of equally full rows the first is the header, unless a blank line sets it apart as a title.
-    top = fullest[0]
-    for i in fullest[1:]:
-        if body < len(rows) and grid.lines[i] - grid.lines[top] > i - top:
-            top = i
-    return top
+    gaps = np.diff(grid.lines[: body + 1])
+    apart = [i for i in fullest[1:] if body < len(rows) and gaps[i - 1] > gaps[i]]
+    return apart[-1] if apart else fullest[0]
 
 
 def _is_data(names: list[str], rows: list[list[str]]) -> bool:
