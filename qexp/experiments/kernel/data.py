@@ -15,7 +15,10 @@ def load_split(config: Config, rng: np.random.Generator) -> Split:
     """Read or generate the rows, and hold some out."""
     data = config.data
     if data.source in GENERATED:
-        return labelled.split(_generate(data, rng), data.test_fraction, rng)
+        # Two draws: moons are spaced evenly along their arcs, and a part of one draw would not be.
+        count = data.count or 400
+        held = labelled.held_out_count(count, data.test_fraction)
+        return labelled.checked(_generate(data, count - held, rng), _generate(data, held, rng))
     rows = labelled.load(
         data.source,
         data.target,
@@ -32,8 +35,7 @@ def amplitudes(x: Floats) -> Floats:
     return Builtin(BackendConfig(), 0).states(feature_map.template, feature_map.angles(x)).real
 
 
-def _generate(data: Data, rng: np.random.Generator) -> Labelled:
-    count = data.count or 400
+def _generate(data: Data, count: int, rng: np.random.Generator) -> Labelled:
     y: Array
     if data.source == "amplitude":
         x = rng.uniform(0, 2 * np.pi, (count, 2))

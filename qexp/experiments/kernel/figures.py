@@ -112,7 +112,7 @@ def _boundary(run: Stored[Config], kernel: Kernel) -> Figure:
 
 
 def _surface(run: Stored[Config], kernel: Kernel) -> Figure:
-    across, up, grid = _plane(*_extent(run, 0), 60)
+    across, up, grid = _plane(*_extent(run, 0), 80)
     surfaces = {"Fitted": Fitted.of(run.model).decision(kernel, grid)}
     if run.config.data.source == "amplitude":
         surfaces["True"] = amplitudes(grid)[:, 0]
@@ -120,7 +120,8 @@ def _surface(run: Stored[Config], kernel: Kernel) -> Figure:
     first, second = map(_short, run.model["features"])
     for panel, (name, height) in zip(axes, surfaces.items(), strict=True):
         height = height.reshape(across.shape)
-        panel.plot_surface(across, up, height, cmap="summer", alpha=0.7, rasterized=True)
+        style = {"cmap": "summer", "alpha": 0.7, "rasterized": True}
+        panel.plot_surface(across, up, height, rstride=1, cstride=1, **style)
         x, y = run.arrays["train_x"][:_DOTS], run.arrays["train_y"][:_DOTS]
         panel.scatter(*x.T, y, s=8, color=DATA)
         panel.view_init(elev=45, azim=-77)
@@ -136,7 +137,7 @@ def _gram(run: Stored[Config]) -> Figure:
     gram = run.model["gram"]
     signed = {"cmap": "RdBu_r", "vmin": -1, "vmax": 1} if gram.min() < -0.1 else {}
     figure.colorbar(axes.imshow(gram, interpolation="nearest", **signed), label="$k(x, y)$")
-    label = f"training rows, in order of {_short(run.model['target'])}"
+    label = f"training rows, sorted by {_short(run.model['target'])}"
     origin = "as measured" if run.model["measured"] else "exact"
     axes.set(xlabel=label, title=f"Gram matrix ({run.config.model.kernel}, {origin})")
     return figure

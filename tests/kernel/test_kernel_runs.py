@@ -1,0 +1,170 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from sklearn.datasets import load_iris
+
+from qexp.backends.builtin import Builtin
+from qexp.experiments.kernel import gram
+from qexp.experiments.kernel.config import Config
+from qexp.experiments.kernel.experiment import create
+from qexp.learning.loop import Context
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+QASM = """OPENQASM 3.0; include "stdgates.inc"; input float a; input float b; qubit[2] q;
+ry(a) q[0]; ry(b) q[1]; cz q[0], q[1];"""
+
+
+def shipped(name):
+    return yaml.safe_load((CONFIGS / f"kernel_{name}.yaml").read_text(encoding="utf-8"))
+
+
+def figures():
+    return {path.stem for path in Path("out/figures").glob("*.png")}
+
+
+def fit(config, change=lambda data: data):
+    experiment = create(Config(experiment="kernel", **config))
+    data = change(experiment.load(np.random.default_rng(0)))
+    context = Context(Builtin(experiment.config.backend, 0), 0)
+    return experiment, data, experiment.train(data, context).model, context
+
+
+@pytest.fixture
+def flowers():
+    iris = load_iris()
+    frame = pd.DataFrame(iris.data, columns=["$a$", "b_%", "<c>", "d"])
+    frame["Kind"] = np.array(["=1+1", "$x^$", "_é"])[iris.target]
+    frame.to_csv("flowers.csv", sep=";", decimal=",")
+    return frame
+
+
+def test_the_sources_regression_is_exact(run):
+    metrics = run(shipped("regression"), plots=True)
+    assert metrics["rmse"] < 1e-6 < 0.1 < metrics["baseline_rbf_rmse"]
+    assert figures() >= {"surface", "amplitudes", "kernel_around_points", "gram_matrix"}
+
+
+def test_the_sources_kernel_fails_on_moons_and_learns_its_own_labels(run):
+    moons, relabelled = run(shipped("moons"), plots=True), run(shipped("relabelled"), "other")
+    assert 0.65 < moons["accuracy"] < 0.85 < 0.97 < moons["baseline_rbf_accuracy"]
+    assert relabelled["accuracy"] >= 0.95
+    assert "decision_boundary" in figures()
+
+
+@pytest.mark.parametrize("source", ["moons", "circles", "wine"])
+def test_the_defaults_keep_up_with_the_rbf(run, source):
+    metrics = run({"experiment": "kernel", "data": {"source": source}})
+    assert metrics["accuracy"] > max(0.9, metrics["baseline_rbf_accuracy"] - 0.05)
+    assert len(pd.read_csv("out/scores.csv")) == (44 if source == "wine" else 100)
+
+
+def test_regression_on_a_real_set(run):
+    data = {"source": "diabetes", "count": 200}
+    metrics = run({"experiment": "kernel", "data": data, "model": {"kernel": "projected"}})
+    assert metrics["rmse"] < 1.1 * metrics["baseline_linear_rmse"]
+    assert metrics["rmse"] < 0.9 * metrics["baseline_constant_rmse"]
+
+
+def test_predict_matches_columns_by_name_and_needs_no_other_file(run, cli, flowers):
+    Path("map.qasm").write_text(QASM, encoding="utf-8")
+    data = {"source": "flowers.csv", "target": "kind", "features": ["$a$", "d"]}
+    config = {"experiment": "kernel", "data": data, "model": {"feature_map": "map.qasm"}}
+    assert run(config, plots=True)["accuracy"] > 0.85
+    Path("map.qasm").unlink()
+    Path("flowers.csv").unlink()
+    flowers.iloc[:, ::-1].rename(columns=str.upper).to_excel("new.xlsx", index=False)
+    assert cli("predict", "out", "new.xlsx", "--out", "p.csv").status == 0
+    predicted, scores = pd.read_csv("p.csv")["prediction"], pd.read_csv("out/scores.csv")
+    assert len(predicted) == 150
+    assert predicted[scores["line"] - 2].tolist() == scores["predicted"].tolist()
+
+    flowers.drop(columns="d").to_csv("short.csv")
+    refused = cli("predict", "out", "short.csv", "--out", "q.csv")
+    assert refused.status == 2
+    assert "no column 'd'" in refused.err
+
+
+def test_held_out_rows_have_no_part_in_the_model():
+    def scrambled(data):
+        data.split.test.x[:] = 1e3
+        data.split.test.y[:] = 0
+        return data
+
+    config = {"data": {"source": "wine"}, "model": {"qubits": 3}}
+    np.testing.assert_equal(fit(config)[2], fit(config, scrambled)[2])
+
+
+@pytest.mark.parametrize("kind", ["fidelity", "projected"])
+def test_prediction_in_blocks_changes_nothing(kind, monkeypatch):
+    model = {"kernel": kind, "bandwidth": 0.1}
+    experiment, data, model, context = fit(
+        {"data": {"source": "diabetes", "count": 60}, "model": model}
+    )
+    whole = experiment.score(data, model, context).arrays["predicted"]
+    monkeypatch.setattr(gram, "BLOCK", 200)
+    np.testing.assert_allclose(experiment.score(data, model, context).arrays["predicted"], whole)
+
+
+@pytest.mark.parametrize(
+    ("kind", "circuits"),
+    [("fidelity", [465, 300]), ("overlap", [465, 300]), ("projected", [90, 30])],
+)
+def test_a_sampled_run_tunes_for_free_and_takes_two_jobs(kind, circuits, monkeypatch):
+    jobs, original = [], Builtin.run
+
+    def counted(self, requests):
+        jobs.append(sum(len(request.values) for request in requests))
+        return original(self, requests)
+
+    monkeypatch.setattr(Builtin, "run", counted)
+    data, model = {"source": "iris", "count": 40}, {"kernel": kind, "qubits": 4}
+    experiment, data, model, context = fit(
+        {"data": data, "model": model, "backend": {"shots": 256}}
+    )
+    metrics = experiment.score(data, model, context).metrics
+    assert jobs == circuits
+    assert metrics["accuracy"] >= 0.8
+    assert (metrics["lowest_eigenvalue"] < -1e-6) == (kind != "projected")
+
+
+@pytest.mark.parametrize("kind", ["fidelity", "overlap", "projected"])
+@pytest.mark.parametrize("backend", ["builtin", "aer", "ibm"])
+def test_every_kernel_runs_on_a_noisy_device(run, kind, backend):
+    data = {"source": "iris", "features": ["petal length (cm)", "petal width (cm)"], "count": 12}
+    config = {"experiment": "kernel", "data": data, "training": {"regularisation": 1}}
+    config["model"] = {"kernel": kind, "qubits": 2, "repetitions": 1, "bandwidth": 0.7}
+    exact = run(config, "exact")
+    noisy = run(config | {"backend": {"kind": backend, "device": "fake_vigo", "shots": 200}})
+    assert noisy["alignment"] == pytest.approx(exact["alignment"], abs=0.1)
+    assert noisy["kernel_mean"] == pytest.approx(exact["kernel_mean"], abs=0.15)
+
+
+def test_a_model_from_an_exact_kernel_is_scored_under_shots_with_a_warning(run, cli):
+    exact = run(shipped("relabelled"))
+    assert cli("evaluate", "out", "--set", "backend.shots=100000", "--out", "again").status == 0
+    metrics = json.loads(Path("again/metrics.json").read_text(encoding="utf-8"))
+    assert metrics["accuracy"] == pytest.approx(exact["accuracy"], abs=0.1)
+    assert "fitted to an exact kernel" in Path("again/run.json").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"task": "regression"}, "'moons' is for task 'classification'"),
+        ({"data": {"target": "y"}}, "is generated"),
+        ({"data": {"count": 30_000}}, "22,500 training rows, over the limit"),
+        ({"data": {"count": 3000}, "backend": {"shots": 10}}, "2,000 with shots or noise"),
+        ({"data": {"source": "iris", "count": 151}}, "has 150 rows"),
+        ({"model": {"feature_map": "map.qasm", "qubits": 3}}, "model.qubits is 3"),
+    ],
+)
+def test_validate_refuses(cli, config, message):
+    Path("map.qasm").write_text(QASM, encoding="utf-8")
+    Path("c.yaml").write_text(yaml.safe_dump({"experiment": "kernel", **config}), encoding="utf-8")
+    refused = cli("validate", "c.yaml")
+    assert refused.status == 2
+    assert message in " ".join(refused.err.split())
