@@ -45,6 +45,12 @@ class Cost:
             max(self.two_qubit_gates, other.two_qubit_gates),
         )
 
+    def __str__(self) -> str:
+        return (
+            f"{self.qpu_seconds:,.1f} QPU seconds (jobs: {self.jobs:,}, "
+            f"circuits: {self.circuits:,}, shots: {self.shots:,})"
+        )
+
     def times(self, count: int) -> "Cost":
         """Return the cost of doing the same work `count` times."""
         totals = ("circuits", "shots", "jobs", "qpu_seconds")

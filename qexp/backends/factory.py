@@ -10,12 +10,11 @@ from qexp.simulator.engine import check_memory
 
 
 def check_backend(config: BackendConfig, qubits: int) -> None:
-    """Refuse, offline, a backend that cannot run circuits on `qubits` qubits."""
-    if not config.simulated:
-        from qexp.backends.account import credentials
+    """Refuse, offline, a backend that cannot run circuits on `qubits` qubits.
 
-        credentials()
-    elif config.device is not None:
+    A real device's account is checked by `authorise`, so that an estimate needs none.
+    """
+    if config.device is not None and config.simulated:
         from qexp.backends.devices import snapshot
 
         snapshot(config.device).check_width(qubits)
@@ -61,7 +60,7 @@ def open_backend(config: BackendConfig, seed: int, jobs: Path | None = None) -> 
 
 
 def authorise(config: BackendConfig, cost: Cost, jobs: Path) -> None:
-    """Refuse a real device's work if it exceeds the budget or the account's remaining time.
+    """Refuse a real device's work without an account, or past the budget or the account's time.
 
     `cost` is that of the whole run or sweep, including any part that `jobs` shows to be paid.
     """

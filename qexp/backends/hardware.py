@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from qexp.arrays import Floats, Ints
-from qexp.backends.account import Account
+from qexp.backends.account import Account, credentials
 from qexp.backends.cost import Cost, stand_in
 from qexp.backends.devices import Device, repetition_delay
 from qexp.backends.jobs import Dispatcher
@@ -137,6 +137,7 @@ def _find(config: BackendConfig, account: Account, ledger: Ledger) -> Any:
 
 def check_affordable(config: BackendConfig, cost: Cost, jobs: Path) -> None:
     """Refuse work whose estimate exceeds the budget, or whose unpaid part exceeds the account."""
+    credentials()
     ledger = Ledger(jobs)
     unpaid = 1 - sum(job.shots for job in ledger.jobs if job.bought) / max(cost.shots, 1)
     if unpaid <= 0 or not cost.shots:

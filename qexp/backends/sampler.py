@@ -13,6 +13,9 @@ from qexp.backends.on_device import OnDevice
 from qexp.backends.transpiling import REGISTER, Run
 from qexp.schema import BackendConfig
 
+LOCAL_SHOTS = 2**20
+"""The local mode holds each shot as a Python string, so it gets about this many at a time."""
+
 
 def sampler(backend: Any, config: BackendConfig, **options: Any) -> Sampler:
     """Return a Sampler in job mode, with the config's shots, twirling and decoupling."""
@@ -51,8 +54,8 @@ class LocalSampler(OnDevice):
         chosen = method(len(placed.qubits), self.shots)
         backend = noise.simulator(self.device, placed.qubits, chosen)
         # The local mode gives all PUBs of a job one seed, and trajectories of a PUB's rows overlap.
-        together = chosen == "density_matrix"
-        blocks = [run.arguments] if together else run.arguments[:, None]
+        rows = max(1, LOCAL_SHOTS // (self.shots or 1)) if chosen == "density_matrix" else 1
+        blocks = np.split(run.arguments, range(rows, len(run.values), rows))
         counts = []
         for pub in (pub for block in blocks for pub in pubs(placed.with_measurements, block)):
             local = sampler(backend, self.config, simulator={"seed_simulator": draw_seed(self.rng)})

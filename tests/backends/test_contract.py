@@ -10,11 +10,12 @@ import pytest
 from autograd import grad
 from qiskit.circuit import Parameter, ParameterVector, QuantumCircuit
 from qiskit.quantum_info import Statevector
+from qiskit_aer import AerSimulator
 
 from qexp.backends.factory import open_backend
 from qexp.backends.gradients import ParameterShift, Spsa
 from qexp.backends.template import Request, Template
-from qexp.schema import BackendConfig
+from qexp.schema import MAX_SHOTS, BackendConfig
 from tests.backends.circuits import coin, fixed_coin, ideal, pair, random_template, triangle
 
 NOISY = {"device": "fake_athens", "mitigation": "zne"}
@@ -203,8 +204,18 @@ def test_consecutive_seeds_are_not_shifted_copies(make):
 @on(["aer-noisy-shots", "ibm-local"])
 def test_trajectories_are_independent_too(make, monkeypatch):
     monkeypatch.setattr("qexp.backends.noisy_aer.MAX_DENSITY_QUBITS", 0)
+    seeds, run = [], AerSimulator.run
+
+    def watched(self, circuits, parameter_binds, **options):
+        assert {len(column) for binds in parameter_binds for column in binds.values()} == {1}
+        seeds.append(options["seed_simulator"])
+        return run(self, circuits, parameter_binds, **options)
+
+    # Aer's rows are 2,113 seeds apart and its shots one apart, so rows in one run share shots.
+    monkeypatch.setattr(AerSimulator, "run", watched)
     backend = make(shots=200, mitigation="none")
     assert_binomial(backend.probabilities(coin(), np.full((50, 1), np.pi / 2))[:, 1], 200)
+    assert np.diff(sorted(seeds)).min() > MAX_SHOTS
     [row] = backend.probabilities(triangle([2, 0]), np.array([[0.0, 0.0, np.pi]]))
     assert row.argmax() == 3
     [row] = backend.probabilities(pair(), np.array([[0.0, np.pi]]))

@@ -28,7 +28,6 @@ from tests.backends.circuits import ideal, random_template, triangle
         ({"kind": "aer", "device": "fake_torino"}, 25, "memory"),
         ({"kind": "aer"}, 50, "memory"),
         ({}, 50, "memory"),
-        ({"kind": "ibm", "device": "least_busy", "shots": 1}, 2, "QISKIT_IBM_TOKEN"),
     ],
 )
 def test_a_backend_that_cannot_run_is_refused_with_the_cause(config, qubits, message, tmp_path):

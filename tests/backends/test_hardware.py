@@ -12,7 +12,7 @@ from qiskit_ibm_runtime.fake_provider import FakeAthensV2, FakeVigoV2
 
 from qexp.backends import ledger
 from qexp.backends.cost import Cost
-from qexp.backends.factory import authorise, check_backend, open_backend
+from qexp.backends.factory import authorise, open_backend
 from qexp.backends.template import Template
 from qexp.errors import InputError, PausedError, QexpError
 from qexp.schema import BackendConfig
@@ -372,10 +372,10 @@ def test_a_saved_account_is_used(ibm, start, tmp_path, monkeypatch):
     for unusable in ("{}", '{"default": {"token": "abc'):
         path.write_text(unusable, encoding="utf-8")
         with pytest.raises(InputError, match="no usable IBM Quantum account"):
-            check_backend(config(), 2)
+            authorise(config(), Cost(), tmp_path / "jobs")
     account = {"channel": "ibm_quantum_platform", "token": TOKEN}
     path.write_text(json.dumps({"default-ibm-quantum-platform": account}), encoding="utf-8")
-    check_backend(config(), 2)
+    authorise(config(), Cost(), tmp_path / "jobs")
     assert run(start()) == pytest.approx(EXPECTED)
 
 
