@@ -1,0 +1,8 @@
+# The source's table 1: a GAN, a QGAN and a QCBM of 24 parameters each, by the KS test.
+# The circuits keep the source's random low bits, so that nothing classical helps them.
+experiment: copula
+model:
+  low_bits: random
+sweep:
+  model.kind: [gan, qgan, qcbm]
+  seed: [1, 2, 3, 4, 5]

@@ -1,0 +1,1 @@
+"""Learning how asset returns move together, and drawing scenarios from what was learnt."""

@@ -1,0 +1,69 @@
+"""Distributions over the cells of a grid, seen one pair of assets at a time.
+
+Five assets of 3 qubits have 32,768 cells, which a few thousand days leave almost all empty: a fit
+to that histogram would memorise the days. Each pair has 64 cells, however many assets there are.
+So losses and metrics take `tables`, of shape (pairs, side, side), each summing to 1.
+"""
+
+import autograd.numpy as anp
+import numpy as np
+from scipy.special import rel_entr
+
+from qexp.arrays import Floats, Traced
+from qexp.experiments.copula.statistics import largest_quadrant, pairs
+
+SIDE = 8
+"""The grid on which every model's `kl_divergence` is measured, whatever its qubits."""
+
+
+def tables_of_points(unit: Floats, side: int = SIDE) -> Floats:
+    """Return each pair's histogram of points in the unit cube."""
+    cells = np.minimum((unit.T * side).astype(np.int64), side - 1)
+    counts = [np.bincount(cells[i] * side + cells[j], None, side**2) for i, j in pairs(len(cells))]
+    return np.reshape(counts, (-1, side, side)) / len(unit)
+
+
+def tables_of_outcomes(probabilities: Traced, assets: int, side: int) -> Traced:
+    """Return each pair's marginal of the circuit's outcomes, sharing the sums between pairs."""
+    tables, onward = [], probabilities
+    for first in range(assets - 1):
+        span = onward = anp.reshape(anp.sum(onward, axis=0) if first else onward, (side, -1))
+        row = []
+        for last in range(assets - 1, first, -1):  # `span` covers the assets from first to last
+            span = anp.sum(span, axis=2) if last < assets - 1 else span
+            span = anp.reshape(span, (side, -1, side))
+            row.append(anp.sum(span, axis=1))
+        tables += row[::-1]
+    return anp.array(tables)
+
+
+def divergence(data: Floats, model: Floats, draws: int) -> Floats:
+    """KL(data || model) for each pair, in nats, where `model` is the histogram of so many draws.
+
+    Half a draw is added to each of its cells, so one that happened to stay empty is not infinite.
+    """
+    smoothed = (model * draws + 0.5) / (draws + 0.5 * model[0].size)
+    return np.asarray(rel_entr(data, smoothed).sum(axis=(1, 2)))
+
+
+def grid_ks(data: Floats, model: Floats) -> float:
+    """Return the largest difference in any pair's mass in a quadrant around a corner of a cell."""
+    both = (data - model).cumsum(axis=1).cumsum(axis=2)
+    return float(largest_quadrant(both[:, :, -1:], both[:, -1:, :], both).max())
+
+
+def cross_entropy(data: Floats, model: Traced, floor: float) -> Traced:
+    """-sum (q + f) log(p + f), averaged over the pairs and summed over the grid and its halvings.
+
+    It is least where p = q, as KL is. The coarser grids put broad shape before the noise in single
+    cells. The floor f, given as a share of a cell's mean mass, keeps an empty cell from being a
+    wall in the landscape.
+    """
+    count, side, _ = data.shape
+    lift = floor / side**2
+    loss = -anp.sum((data + lift) * anp.log(anp.maximum(model, 0) + lift)) / count
+    if side == 2:
+        return loss
+    shape = (count, side // 2, 2, side // 2, 2)
+    data, model = (anp.sum(anp.reshape(tables, shape), axis=(2, 4)) for tables in (data, model))
+    return loss + cross_entropy(data, model, floor)

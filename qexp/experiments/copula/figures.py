@@ -1,0 +1,182 @@
+"""Figures of a copula run, and of several runs side by side."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+
+from qexp.experiments.base import Stored
+from qexp.experiments.copula import cells
+from qexp.experiments.copula.config import Config
+from qexp.experiments.copula.statistics import pairs
+from qexp.plotting import BASELINE, COLOURS, DATA, GUIDE, MODEL, literal, panels
+
+Run = Stored[Config]
+_BASELINES = {
+    "independence": ("independence", GUIDE, ":"),
+    "gaussian": ("Gaussian copula", BASELINE, "--"),
+    "t": ("t copula", COLOURS[3], "-."),
+}
+_TITLES = {"ks_statistic": "KS statistic", "kl_divergence": "KL(data || model), nats"}
+_POINTS = 5000
+"""The most days in a scatter plot."""
+
+
+def draw(run: Run) -> Iterator[tuple[str, Figure]]:
+    """Yield a run's figures."""
+    yield "growth", _growth(run)
+    yield "samples", _samples(run)
+    yield "training", _training(run)
+    yield "risk", _risk(run)
+    if len(run.model["assets"]) > 2:
+        yield "pairs", _pairs(run)
+
+
+def draw_together(runs: Mapping[str, Run]) -> Iterator[tuple[str, Figure]]:
+    """Yield each setting's KS, KL and expected shortfall, a dot for each seed."""
+    groups: dict[str, list[str]] = {}
+    for label, run in runs.items():
+        groups.setdefault(run.config.model_dump_json(exclude={"seed"}), []).append(label)
+    names = [
+        _shared_words(labels) or runs[labels[0]].config.model.kind for labels in groups.values()
+    ]
+    figure, axes = panels(1, 3, (3.4, 1.6 + 0.3 * len(groups)), sharey=True)
+    everything = pd.DataFrame([run.metrics for run in runs.values()], index=list(runs))
+    for ax, (metric, title) in zip(axes, (_TITLES | {"es_99": "99% ES"}).items(), strict=True):
+        for row, labels in enumerate(groups.values()):
+            ax.plot(
+                everything.loc[labels, metric], [row] * len(labels), "o", color=MODEL, alpha=0.6
+            )
+        for name, (label, colour, line) in _BASELINES.items():
+            mean = everything[f"baseline_{name}_{metric}"].mean()
+            ax.axvline(mean, color=colour, linestyle=line, label=label)
+        ax.set_xlabel(title)
+    axes[2].axvline(everything["baseline_historical_es_99"].mean(), color=DATA, label="historical")
+    axes[2].xaxis.set_major_formatter(PercentFormatter(1))
+    axes[0].set_yticks(range(len(groups)), [literal(name) for name in names])
+    axes[0].set_ylim(len(groups) - 0.5, -0.5)
+    figure.legend(*axes[2].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    yield "models", figure
+
+
+def _shared_words(labels: list[str]) -> str:
+    """Return what the labels of one setting's seeds have in common."""
+    first, *others = (label.replace(",", " ").split() for label in labels)
+    return " ".join(word for word in first if all(word in other for other in others))
+
+
+def _growth(run: Run) -> Figure:
+    figure, [ax] = panels(size=(6.4, 3.4))
+    value = 10_000 * np.cumprod(1 + run.arrays["real_returns"], axis=0)
+    for k, name in enumerate(run.model["assets"]):
+        line = "-" if k < len(COLOURS) else "--"
+        ax.plot(run.arrays["days"], value[:, k], linestyle=line, linewidth=1, label=literal(name))
+    ax.set(title="Growth of 10,000 over the training days", ylabel="value")
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    _slant(ax)
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+def _samples(run: Run) -> Figure:
+    """Real days above, generated ones below, for the pair that fits worst."""
+    worst = int(run.tables["pairs"]["ks_statistic"].to_numpy().argmax())
+    pair = pairs(len(run.model["assets"]))[worst]
+    first, second = map(literal, run.model["assets"][pair])
+    tables = {
+        "real": cells.tables_of_points(run.arrays["real_unit"])[worst] * cells.SIDE**2,
+        "generated": run.arrays["generated_tables"][worst] * cells.SIDE**2,
+    }
+    figure, axes = panels(2, 3, (3.3, 3.0), sharex="col", sharey="col")
+    rows = zip(tables, (DATA, MODEL), (axes[:3], axes[3:]), strict=True)
+    for source, colour, (returns, unit, density) in rows:
+        for ax, space in ((returns, "returns"), (unit, "unit")):
+            points = run.arrays[f"{source}_{space}"][:, pair]
+            shown = points[:: 1 + len(points) // _POINTS]
+            ax.scatter(*shown.T, s=4, color=colour, alpha=0.45, linewidths=0)
+        most = max(table.max() for table in tables.values())
+        image = density.imshow(
+            tables[source].T, "Greys", vmin=0, vmax=most, origin="lower", extent=(0, 1, 0, 1)
+        )
+        returns.set_title(f"{source.capitalize()} returns")
+        unit.set(title=f"{source.capitalize()}, in copula space", xlim=(0, 1), ylim=(0, 1))
+        density.set_title(f"{source.capitalize()}, by cell")
+        for axis in (returns.xaxis, returns.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
+        returns.locator_params(nbins=5)
+        returns.set_ylabel(second)
+    for ax in axes[3:]:
+        ax.set_xlabel(first)
+    figure.colorbar(image, ax=axes[2::3], label="density (independence: 1)", shrink=0.7)
+    return figure
+
+
+def _training(run: Run) -> Figure:
+    history = run.tables["history"].set_index("step")
+    figure, (losses, ks, kl) = panels(1, 3, (3.4, 2.9))
+    for player in ("generator", "discriminator"):
+        if f"{player}_loss" in history:
+            losses.plot(history[f"{player}_loss"], linewidth=0.8, label=player)
+    losses.set(title="Losses", xlabel="step")
+    losses.legend()
+    for ax, name, title in ((ks, "grid_ks", "KS statistic"), (kl, "grid_kl", "KL(data || model)")):
+        ax.plot(history[name], linewidth=0.8)
+        ax.set(title=f"{title} on the grid", xlabel="step", ylim=(0, None))
+    return figure
+
+
+def _risk(run: Run) -> Figure:
+    """The tail of the portfolio's loss and, beside it, the backtest."""
+    tail, days = run.tables["tail"], run.tables.get("scores")
+    figure, (ax, *later) = panels(1, 1 if days is None else 2)
+    for name, (label, colour, line) in _BASELINES.items():
+        ax.plot(tail[name], tail["chance"], color=colour, linestyle=line, linewidth=1, label=label)
+    seen = tail[tail["chance"] * run.metrics["n_observations"] >= 1]
+    ax.plot(seen["historical"], seen["chance"], color=DATA, label="historical")
+    ax.plot(tail["model"], tail["chance"], color=MODEL, label="model")
+    ax.axhline(0.01, color=GUIDE, linewidth=0.5)
+    ax.set(title="Tail of the portfolio's loss", xlabel="loss", yscale="log")
+    ax.set_ylabel("chance of a worse day")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, 1))
+    ax.yaxis.set_minor_formatter(NullFormatter())
+    ax.legend()
+    if days is not None:
+        _backtest(later[0], days, run.arrays["days"].dtype)
+    return figure
+
+
+def _backtest(ax: Any, days: pd.DataFrame, kind: np.dtype[Any]) -> None:
+    when, breach = days["day"].to_numpy().astype(kind), days["breach"].to_numpy(bool)
+    ax.plot(when, days["loss"], color=GUIDE, linewidth=0.5)
+    ax.plot(when, days["var_99"], color=MODEL, label="the model's 99% VaR")
+    ax.plot(when[breach], days["loss"][breach], ".", color=DATA, label="breach")
+    title = f"Held-out days: {breach.sum()} breaches, {len(days) / 100:.1f} expected"
+    ax.set(title=title, ylabel="loss")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(loc="lower right", ncols=2)
+    ax.margins(y=0.15)
+    _slant(ax)
+
+
+def _pairs(run: Run) -> Figure:
+    table = run.tables["pairs"]
+    figure, axes = panels(1, 2, (4.2, 1.4 + 0.2 * len(table)), sharey=True)
+    for ax, (metric, title) in zip(axes, _TITLES.items(), strict=True):
+        for name, (label, colour, _) in _BASELINES.items():
+            ax.plot(table[f"baseline_{name}_{metric}"], table.index, "x", color=colour, label=label)
+        ax.plot(table[metric], table.index, "o", color=MODEL, label="model")
+        ax.set(xlabel=title, xlim=(0, None))
+    names = run.model["assets"][pairs(len(run.model["assets"]))]
+    axes[0].set_yticks(table.index, [literal(", ".join(pair)) for pair in names])
+    axes[0].invert_yaxis()
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    return figure
+
+
+def _slant(ax: Any) -> None:
+    """Keep the dates along an axis from running into each other."""
+    ax.tick_params("x", labelrotation=30)

@@ -1,0 +1,196 @@
+"""Training a generator on points of the unit cube, from one random start or from several."""
+
+from abc import ABC, abstractmethod
+from functools import partial
+from typing import cast
+
+import autograd.numpy as anp
+import numpy as np
+import pandas as pd
+from autograd.tracer import getval
+
+from qexp.arrays import Arrays, Floats, Traced
+from qexp.backends.base import Backend
+from qexp.backends.gradients import ParameterShift, Spsa
+from qexp.experiments.base import Trained
+from qexp.experiments.copula import cells
+from qexp.experiments.copula.config import Config, Training
+from qexp.experiments.copula.generators import Circuit, Generator, Network
+from qexp.experiments.copula.statistics import pairs
+from qexp.learning.adversarial import Gan, Samples
+from qexp.learning.loop import Context, train
+from qexp.learning.networks import Dense
+from qexp.learning.optimisers import Adam, Descent, Weights
+
+HIDDEN = 32
+"""The width of the discriminator's hidden layer."""
+BATCH = 512
+"""Real and generated points in a step of the classical GAN."""
+
+
+def fit(
+    config: Config, generator: Generator, unit: Floats, context: Context, label: str
+) -> Trained:
+    """Train from each start in turn; return the weights and history of the best fit to `unit`."""
+    steps, starts = cast(int, config.training.steps), config.training.starts
+    if starts == "auto":  # so small a circuit has many poor local minima, and is quick to train
+        small = config.model.shape(generator.assets)[1] == 1 and generator.assets == 2
+        starts = 8 if small and context.backend.exact and config.model.kind != "gan" else 1
+    kind = _PLAYERS[config.model.kind]
+    state: Arrays = {}
+    rng = context.rng(f"{label} weights")
+    players = [
+        kind(config.training, generator, unit, context.backend, state, f"start{k}/", rng)
+        for k in range(starts)
+    ]
+
+    def step(index: int, rng: np.random.Generator) -> dict[str, float]:
+        return players[index // steps].step(index % steps / steps, rng)
+
+    history = train(context, state, step, starts * steps, label=label)
+    runs = [history.iloc[first : first + steps] for first in range(0, len(history), steps)]
+    best = int(np.argmin([run["grid_kl"].tail(1 + steps // 20).mean() for run in runs]))
+    kept = runs[best].assign(step=runs[best]["step"] - best * steps).reset_index(drop=True)
+    return Trained(players[best].own(state), pd.DataFrame(kept))
+
+
+class _Player(ABC):
+    """One start. Its arrays live in the loop's `state`, under names that begin with `prefix`."""
+
+    momentum = 0.5
+    """Adam's first decay: low where a discriminator keeps moving the target."""
+
+    def __init__(
+        self,
+        training: Training,
+        generator: Generator,
+        unit: Floats,
+        backend: Backend,
+        state: Arrays,
+        prefix: str,
+        rng: np.random.Generator,
+    ) -> None:
+        self.training, self.generator, self.unit, self.backend = training, generator, unit, backend
+        self.state, self.prefix = state, prefix
+        initial = generator.initial(rng)
+        self.names = list(initial)
+        state.update({prefix + name: array for name, array in initial.items()})
+        arguments = state, [prefix + name for name in initial], cast(float, training.learning_rate)
+        adam = training.optimiser == "adam"
+        self.optimiser = Adam(*arguments, (self.momentum, 0.999)) if adam else Descent(*arguments)
+        side = 1 << generator.qubits if isinstance(generator, Circuit) else cells.SIDE
+        self.data = self.latest = cells.tables_of_points(unit, side)
+        """The data's tables, and the model's as they were last seen."""
+        self.draws = backend.shots or 10**9
+        self.prepare(rng)
+
+    def own(self, weights: Weights) -> Arrays:
+        """Return this start's generator weights, under their plain names."""
+        return {name: weights[self.prefix + name] for name in self.names}
+
+    def step(self, done: float, rng: np.random.Generator) -> dict[str, float]:
+        """Take one step, when the share `done` of them is behind; return its row of history."""
+        scale = (1 + np.cos(np.pi * done)) / 2 if self.training.optimiser == "adam" else 1
+        first, *_ = [
+            self.update(k, done, scale / k, rng) for k in range(1, self.training.inner_steps + 1)
+        ]
+        return {
+            **first,
+            "grid_ks": cells.grid_ks(self.data, self.latest),
+            "grid_kl": cells.divergence(self.data, self.latest, self.draws).mean(),
+        }
+
+    def tables(self, weights: Weights, inner: int) -> Traced:
+        """Run the circuit, and return its tables."""
+        circuit = cast(Circuit, self.generator)
+        gradient = {
+            "exact": None,
+            "parameter_shift": ParameterShift(),
+            "spsa": Spsa(self.training.perturbation / inner**0.101),
+        }[self.training.gradient]
+        angles = self.own(weights)["angles"]
+        outcomes = self.backend.probabilities(circuit.template, None, angles, gradient)
+        tables = cells.tables_of_outcomes(outcomes, circuit.assets, 1 << circuit.qubits)
+        self.latest = getval(tables).clip(0)
+        return tables
+
+    def opponent(self, sizes: tuple[int, ...], rng: np.random.Generator) -> Gan:
+        """Set a new discriminator, with these input and hidden sizes, against the generator."""
+        discriminator = Dense(f"{self.prefix}discriminator", (*sizes, 1))
+        weights = discriminator.initial(rng)
+        self.state.update(weights)
+        rate = cast(float, self.training.discriminator_rate)
+        optimiser = Adam(self.state, weights, rate, (self.momentum, 0.999))
+        return Gan(discriminator, optimiser, self.optimiser)
+
+    def prepare(self, rng: np.random.Generator) -> None:  # noqa: B027
+        """Set up whatever else `update` needs."""
+
+    @abstractmethod
+    def update(
+        self, inner: int, done: float, scale: float, rng: np.random.Generator
+    ) -> dict[str, float]:
+        """Make a step's `inner`-th update, at `scale` times the rate; return the losses."""
+
+
+class _Qcbm(_Player):
+    """Fits the circuit's tables to the data's, under a floor that sinks as training goes on."""
+
+    momentum = 0.9
+
+    def update(
+        self, inner: int, done: float, scale: float, rng: np.random.Generator
+    ) -> dict[str, float]:
+        # A cell's share is known to one shot at best, so the floor stays above that.
+        floor = 3 * (1 - done) ** 4 + 1e-3 + self.data[0].size / self.draws
+        least = cells.cross_entropy(self.data, self.data, floor)
+
+        def loss(weights: Weights) -> Traced:
+            return cells.cross_entropy(self.data, self.tables(weights, inner), floor) - least
+
+        return {"generator_loss": self.optimiser.minimise(loss, scale)}
+
+
+class _Qgan(_Player):
+    """The discriminator judges one pair's cell at a time; the circuit moves mass between cells."""
+
+    def prepare(self, rng: np.random.Generator) -> None:
+        # An asset's input k says whether its cell is k or higher, so a single cell can be told
+        # apart and neighbours look alike. The assets outside the pair read 0.
+        assets, side = self.generator.assets, self.data.shape[1]
+        code = np.kron(np.eye(assets), np.tri(side) - 0.5).reshape(assets, side, -1)
+        points = np.array([code[i][:, None] + code[j][None, :] for i, j in pairs(assets)])
+        self.real = Samples(points.reshape(self.data.size, -1), self.data.ravel() / len(self.data))
+        self.gan = self.opponent((assets * side, HIDDEN), rng)
+
+    def update(
+        self, inner: int, done: float, scale: float, rng: np.random.Generator
+    ) -> dict[str, float]:
+        def generate(weights: Weights) -> tuple[Samples, float]:
+            mass = anp.ravel(self.tables(weights, inner)) / len(self.data)
+            return Samples(self.real.points, mass), 0
+
+        return self.gan.train_generator(generate, self.real if inner == 1 else None, scale)
+
+
+class _ClassicalGan(_Player):
+    """The discriminator judges whole points; the network moves them."""
+
+    def prepare(self, rng: np.random.Generator) -> None:
+        self.draws = BATCH
+        self.gan = self.opponent((self.generator.assets, HIDDEN), rng)
+
+    def update(
+        self, inner: int, done: float, scale: float, rng: np.random.Generator
+    ) -> dict[str, float]:
+        real = Samples(4 * self.unit[rng.integers(len(self.unit), size=BATCH)] - 2)
+        generate = partial(self._generate, rng=rng)
+        return self.gan.train_generator(generate, real if inner == 1 else None, scale)
+
+    def _generate(self, weights: Weights, rng: np.random.Generator) -> tuple[Samples, float]:
+        points = cast(Network, self.generator)(self.own(weights), BATCH, rng)
+        self.latest = cells.tables_of_points(np.nan_to_num(getval(points)))
+        return Samples(4 * points - 2), 0
+
+
+_PLAYERS: dict[str, type[_Player]] = {"qgan": _Qgan, "qcbm": _Qcbm, "gan": _ClassicalGan}
