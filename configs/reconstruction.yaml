@@ -3,8 +3,8 @@
 experiment: reconstruction
 seed: 1
 data:
-  source: mnist
-  digits: [0]
+  source: mnist           # or your own: a folder of pictures, an .npz file or an IDX file
+  # digits: [0]           # the default for mnist; of your own images, all are used
 model:
   generator: amplitude    # quantum | amplitude | angle | classical
   circuit: 1              # 1: RY and CNOT rings; 2: RY and a CZ ring

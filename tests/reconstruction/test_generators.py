@@ -53,6 +53,10 @@ def test_each_generator_has_its_own_size(generator, count):
     assert sum(array.size for array in build(generator)[1].values()) == count
 
 
+def test_one_dense_layer_maps_pixels_to_pixels():
+    assert build("classical", dense_layers=1)[1]["network.matrix0"].shape == (16, 64)
+
+
 def test_the_quantum_image_is_qiskits_probabilities_times_the_light():
     generator, weights = build("quantum", layers=2)
     images = generator.reconstruct(weights, LOW / 20, open_backend(BackendConfig(), 1))

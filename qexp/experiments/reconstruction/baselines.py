@@ -15,6 +15,8 @@ PENALTIES = np.logspace(-6, 2, 17)
 BANDWIDTHS = (0.1, 0.3, 1.0)
 """Values of the RBF kernel's gamma, in units of one over the inputs' total variance."""
 CENTRES = 400
+TRIAL_IMAGES = 4000
+"""Feature maps are compared on this many training images; the best is then fitted to all."""
 
 
 def reconstruct(low: Floats, high: Floats, unseen: Floats) -> dict[str, Floats]:
@@ -50,6 +52,8 @@ def _best_ridge(maps: Iterable[Callable[..., Any]], x: Floats, y: Floats, new: F
     """Predict for `new` by the ridge regression on whichever map of `x` fits `y` best."""
     from sklearn.linear_model import RidgeCV
 
-    fits = ((RidgeCV(PENALTIES).fit(features(x), y), features) for features in maps)
-    ridge, features = max(fits, key=lambda fit: fit[0].best_score_)
-    return np.asarray(ridge.predict(features(new)))
+    def fit(features: Callable[..., Any], rows: int) -> Any:
+        return RidgeCV(PENALTIES).fit(features(x[:rows]), y[:rows])
+
+    best = max(maps, key=lambda features: fit(features, TRIAL_IMAGES).best_score_)
+    return np.asarray(fit(best, len(x)).predict(best(new)))

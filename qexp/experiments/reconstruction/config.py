@@ -68,12 +68,14 @@ class Model(Section):
     """The generator."""
 
     generator: Literal["quantum", "amplitude", "angle", "classical"] = "amplitude"
-    """A circuit alone; a circuit and a dense layer; a circuit between two dense layers; or three
-    dense layers."""
+    """A circuit alone; a circuit and a dense layer; a circuit between two dense layers; or dense
+    layers alone."""
     circuit: Literal[1, 2] = 1
     """1: RY with rings of CNOT. 2: RY with a ring of CZ. `classical` has no circuit."""
     layers: int | None = Field(None, ge=1, le=200)
     """The circuit's layers. Default: 40 for `quantum`, 10 for `amplitude` and `angle`."""
+    dense_layers: int = Field(3, ge=1, le=10)
+    """The layers of `classical`. With 1 it is a hybrid's last layer without the circuit."""
 
 
 class Training(Section):

@@ -4,8 +4,8 @@ All of them start from the square roots of the pixels. Encoded as amplitudes, th
 state's probability its pixel's share of the light, which is also how an image is read back.
 """
 
-import math
 from abc import ABC, abstractmethod
+from itertools import count, pairwise
 
 import autograd.numpy as anp
 import numpy as np
@@ -69,15 +69,17 @@ class Generator(ABC):
 
 
 class Classical(Generator):
-    """Three dense layers, just wide enough to have as many weights as the paper's `amplitude`."""
+    """Dense layers alone, just wide enough to have as many weights as the paper's `amplitude`."""
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        # Two hidden layers of width h have h^2 + (inputs + outputs + 2) h + outputs weights.
-        wanted = 2**self.qubits * self.outputs + 20 * self.qubits
-        half = (self.inputs + self.outputs + 2) / 2
-        width = math.ceil(math.sqrt(half**2 + wanted) - half)
-        self.network = Dense("network", [self.inputs, width, width, self.outputs], silu)
+        wanted = (2**self.qubits + 1) * self.outputs + 20 * self.qubits
+        hidden = config.model.dense_layers - 1
+        for width in count(1):
+            sizes = [self.inputs, *[width] * hidden, self.outputs]
+            if not hidden or sum((a + 1) * b for a, b in pairwise(sizes)) >= wanted:
+                break
+        self.network = Dense("network", sizes, silu)
         self.qubits = 0
 
     def initial(self, mean: Floats, rng: np.random.Generator) -> Arrays:
