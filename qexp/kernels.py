@@ -70,8 +70,7 @@ class QuantumKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _kernel(self, left: Floats, right: Floats) -> Kernel:
         keys = {key: getattr(self, key) for key in Model.model_fields}
         model, features = Model.model_validate(keys), left.shape[1]
-        file = model.feature_map
-        circuit = read_circuit(file) if isinstance(file, Path) else b""
+        circuit = read_circuit(model.feature_map)
         feature_map = choose_map(model, features, circuit)
         if right.shape[1] != features:
             raise InputError(f"x has {features} features, but y has {right.shape[1]}.")

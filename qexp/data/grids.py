@@ -38,19 +38,25 @@ def read_grid(path: Path) -> Grid:
     """Read a text file, or the first sheet of a workbook that has anything in it."""
     if path.suffix.lower() in (".xls", ".ods", ".numbers", ".parquet", ".gz", ".zip", ".json"):
         raise InputError(f"{path}: {path.suffix} files are not read. Save it as CSV, TSV or xlsx.")
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a table.")
+    content = read_limited(path, MAX_BYTES)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return _workbook(path, content)
     lines = io.StringIO(_decode(path, content), newline="").readlines()
     sample = list(islice(filter(str.strip, lines), SAMPLE))
     separator = max(_SEPARATORS, key=lambda separator: _longest_split(sample, separator))
     return _collect(path, _records(path, lines, separator), separator)
+
+
+def read_limited(path: Path, limit: int) -> bytes:
+    """Return a user's file, which may hold up to `limit` bytes."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    if len(content) > limit:
+        raise InputError(f"{path} is over the limit of {limit / 10**6:g} MB.")
+    return content
 
 
 def _decode(path: Path, content: bytes) -> str:

@@ -55,7 +55,15 @@ def test_cross_validation_equals_a_grid_search():
     expected = grid.fit(x, folds.y).cv_results_["mean_test_score"].reshape(2, 3).T
     np.testing.assert_allclose(found.scores, expected)
     best = expected[gammas.index(found.bandwidth), [10, 0.1].index(found.regularisation)]
-    assert best == pytest.approx(expected.max())
+    assert best == pytest.approx(expected.max(), abs=0.02)
+
+
+def test_of_equally_good_kernels_the_one_that_noise_harms_least_is_chosen():
+    x, y = make_blobs(60, centers=[[-5, 0], [5, 0]], random_state=0)
+    folds = Folds.deal(y, np.random.default_rng(0))
+    found = folds.search(lambda gamma: rbf_kernel(x[folds.rows], gamma=gamma), [1e-4, 0.02], [1e-3])
+    assert found.scores.tolist() == [[1], [1]]
+    assert found.bandwidth == 0.02
 
 
 def test_a_sample_for_tuning_keeps_a_rare_class_in_every_training_fold():

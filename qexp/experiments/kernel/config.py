@@ -83,7 +83,6 @@ class Config(RunConfig):
         "balanced_accuracy": "higher",
         "mse": "lower",
         "gain_over_rbf": "higher",
-        "alignment": "higher",
     }
 
     experiment: Literal["kernel"]

@@ -12,6 +12,7 @@ from qiskit.exceptions import QiskitError
 
 from qexp.arrays import Floats
 from qexp.backends.template import Template
+from qexp.data.grids import read_limited
 from qexp.errors import InputError
 from qexp.experiments.kernel.config import MAX_QUBITS
 from qexp.experiments.kernel.maps import FeatureMap, repeated
@@ -22,16 +23,9 @@ MAX_GATES = 20_000
 _BASIS = ["rx", "ry", "rz", "h", "x", "z", "cx", "cz"]
 
 
-def read_circuit(path: Path) -> bytes:
-    """Return a circuit file's content, which a saved model keeps."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a circuit.")
-    return content
+def read_circuit(feature_map: str | Path) -> bytes:
+    """Return a circuit file's content, which a saved model keeps. A built-in map has none."""
+    return read_limited(feature_map, MAX_BYTES) if isinstance(feature_map, Path) else b""
 
 
 @lru_cache(maxsize=16)

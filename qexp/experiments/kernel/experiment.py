@@ -26,7 +26,9 @@ from qexp.experiments.kernel.tuning import Folds, Search
 from qexp.learning.loop import Context
 from qexp.schema import BackendConfig
 
-MAX_TRAINING_ROWS = 15_000
+MAX_CLASSIFIED_ROWS = 20_000
+MAX_REGRESSED_ROWS = 12_000
+"""Training rows. The SVM holds one Gram matrix, and ridge regression four: 3.2 and 4.6 GB."""
 MAX_MEASURED_ROWS = 2_000
 """Training rows whose Gram matrix may be measured, and repaired, on a backend that is not exact."""
 _SHOWN = 200
@@ -44,11 +46,11 @@ class KernelExperiment(Experiment[Config, Problem]):
     """Kernel ridge regression or support vector classification."""
 
     def load(self, rng: np.random.Generator) -> Problem:
-        file = self.config.model.feature_map
-        circuit = read_circuit(file) if isinstance(file, Path) else b""
+        circuit = read_circuit(self.config.model.feature_map)
         data = Problem(load_split(self.config, rng), circuit)
         train, exact = data.split.train, self.config.backend.exact
-        limit = MAX_TRAINING_ROWS if exact else MAX_MEASURED_ROWS
+        most = MAX_CLASSIFIED_ROWS if train.classes else MAX_REGRESSED_ROWS
+        limit = most if exact else MAX_MEASURED_ROWS
         if len(train) > limit:
             raise InputError(
                 f"{train.origin} gives {len(train):,} training rows, over the limit of {limit:,}"
@@ -114,7 +116,7 @@ class KernelExperiment(Experiment[Config, Problem]):
         for which, theirs in others.items():
             found |= {f"baseline_{which}_{k}": v for k, v in metrics.scores(test.y, theirs).items()}
             table[f"predicted_{which}"] = _named(model, theirs)
-        gain = (values - metrics.per_row(test.y, others["rbf"])[1]) * (1 if train.classes else -1)
+        gain = metrics.row_losses(test.y, others["rbf"]) - metrics.row_losses(test.y, predicted)
         found |= mean_with_error("gain_over_rbf", gain)
         found |= {k.removeprefix("metric_"): float(model[k]) for k in model if "metric_" in k}
         found["qubits"] = kernel.feature_map.qubits

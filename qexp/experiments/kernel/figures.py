@@ -60,7 +60,7 @@ def _held_out(run: Stored[Config]) -> Figure:
                 left.text(column, row, count, ha="center", va="center", color=colour)
     else:
         left.axline((y[0], y[0]), slope=1, color=GUIDE, linewidth=0.8)
-        left.scatter(predicted[:_DOTS], y[:_DOTS], s=10, color=MODEL)
+        left.scatter(_thinned(predicted), _thinned(y), s=10, color=MODEL)
     title = f"{_short(run.model['target'])}: {len(y):,} held-out rows"
     left.set(xlabel="predicted", ylabel="actual", title=title)
 
@@ -100,7 +100,7 @@ def _boundary(run: Stored[Config], kernel: Kernel) -> Figure:
     shade.set_rasterized(True)
     for label, (name, colour) in enumerate(zip(classes, COLOURS, strict=False)):
         train, test = (
-            run.arrays[f"{part}_x"][run.arrays[f"{part}_y"] == label][:_DOTS].T
+            _thinned(run.arrays[f"{part}_x"][run.arrays[f"{part}_y"] == label]).T
             for part in ("train", "test")
         )
         axes.scatter(*test, s=12, marker="x", color=colour, linewidths=0.7)
@@ -122,7 +122,7 @@ def _surface(run: Stored[Config], kernel: Kernel) -> Figure:
         height = height.reshape(across.shape)
         style = {"cmap": "summer", "alpha": 0.7, "rasterized": True}
         panel.plot_surface(across, up, height, rstride=1, cstride=1, **style)
-        x, y = run.arrays["train_x"][:_DOTS], run.arrays["train_y"][:_DOTS]
+        x, y = _thinned(run.arrays["train_x"]), _thinned(run.arrays["train_y"])
         panel.scatter(*x.T, y, s=8, color=DATA)
         panel.view_init(elev=45, azim=-77)
         panel.set_box_aspect(None, zoom=0.9)
@@ -147,11 +147,9 @@ def _search(run: Stored[Config]) -> Figure:
     figure, [axes] = panels(size=(5.6, 3.4))
     widths, strengths = run.model["search_bandwidths"], run.model["search_strengths"]
     classify = len(run.model["classes"]) > 0
-    image = axes.imshow(
-        run.model["search_scores"].T,
-        aspect="auto",
-        **({"cmap": "viridis"} if classify else {"cmap": "viridis_r", "norm": "log"}),
-    )
+    scores = run.model["search_scores"].T
+    scale = {} if classify else {"cmap": "viridis_r", "vmax": 3 * scores.min()}
+    image = axes.imshow(scores, aspect="auto", **scale)
     figure.colorbar(image, label="accuracy" if classify else "RMSE")
     column = np.argmin(np.abs(widths - run.metrics["bandwidth"]))
     row = np.argmin(np.abs(strengths - run.metrics["regularisation"]))
@@ -215,6 +213,11 @@ def _plane(low: Any, high: Any, steps: int) -> tuple[Floats, Floats, Floats]:
     """Return a grid's two coordinates, and its points as rows."""
     across, up = np.meshgrid(*np.linspace(low, high, steps).T)
     return across, up, np.column_stack([across.ravel(), up.ravel()])
+
+
+def _thinned(rows: Array) -> Array:
+    """Return evenly spaced rows, few enough to draw as dots."""
+    return rows[:: len(rows) // _DOTS + 1]
 
 
 def _short(name: Array | str) -> str:

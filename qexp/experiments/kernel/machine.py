@@ -29,7 +29,8 @@ class Machine(NamedTuple):
         for column, (first, second) in enumerate(combinations(range(len(self.classes)), 2)):
             votes[:, first] += decision[:, column] > 0
             votes[:, second] += decision[:, column] <= 0
-        return np.take(self.classes, votes.argmax(axis=1))
+        winners: Array = self.classes[votes.argmax(axis=1)]
+        return winners
 
 
 class Learner:

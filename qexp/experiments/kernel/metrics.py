@@ -6,11 +6,16 @@ from qexp.arrays import Array, Floats
 from qexp.experiments.base import mean_with_error
 
 
+def row_losses(y: Array, predicted: Array) -> Floats:
+    """Return 1 for each wrong class and 0 for each right one, or each value's squared error."""
+    losses: Floats = (predicted != y) * 1.0 if y.dtype.kind == "i" else np.square(predicted - y)
+    return losses
+
+
 def per_row(y: Array, predicted: Array) -> tuple[str, Floats]:
     """Return the metric that is a mean over rows, and its value for each."""
-    if y.dtype.kind == "i":
-        return "accuracy", (predicted == y).astype(float)
-    return "mse", np.square(predicted - y)
+    losses = row_losses(y, predicted)
+    return ("accuracy", 1 - losses) if y.dtype.kind == "i" else ("mse", losses)
 
 
 def scores(y: Array, predicted: Array) -> dict[str, float]:

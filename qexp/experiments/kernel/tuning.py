@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from qexp.arrays import Array, Floats, Ints
-from qexp.experiments.kernel.machine import Learner, Machine
+from qexp.experiments.kernel.machine import Learner
+from qexp.experiments.kernel.metrics import row_losses
 
 FOLDS = 5
 MAX_ROWS = 1000
@@ -58,8 +58,12 @@ class Folds:
         noisy: bool = False,
         centre: bool = True,
     ) -> Search:
-        """Try every pair. `gram(bandwidth)` is the Gram matrix of `rows`."""
-        losses = np.zeros((2, len(widths), len(strengths)))
+        """Try every pair. `gram(bandwidth)` is the Gram matrix of `rows`.
+
+        Of the pairs that are about as good as the best, the one with the smallest weights is
+        chosen, because noise in the kernel values reaches a prediction in proportion to them.
+        """
+        losses, norms = np.zeros((2, len(widths), len(strengths)))
         for i, width in enumerate(widths):
             matrix = gram(width)
             for fold in np.unique(self.fold):
@@ -67,21 +71,13 @@ class Folds:
                 columns = matrix[:, ~held]
                 learner = Learner(columns[~held], self.y[~held], noisy, centre)
                 for j, strength in enumerate(strengths):
-                    losses[:, i, j] += _losses(learner.fit(strength), columns[held], self.y[held])
-        best = np.lexsort((losses[1].ravel(), losses[0].ravel()))[0]
-        row, column = divmod(int(best), len(strengths))
-        mean = losses[0] / len(self.y)
-        scores = 1 - mean if self.y.dtype.kind == "i" else np.sqrt(mean)
-        return Search(widths[row], strengths[column], scores)
-
-
-def _losses(machine: Machine, kernel: Floats, y: Array) -> tuple[float, float]:
-    """Return the summed squared error; or the count of mistakes and, for ties, the hinge loss."""
-    decision = machine.decision(kernel)
-    predicted = machine.predict(decision)
-    if not len(machine.classes):
-        return float(np.square(predicted - y).sum()), 0
-    first, second = np.array(list(combinations(machine.classes, 2))).T
-    side = (y[:, None] == first).astype(float) - (y[:, None] == second)
-    hinge = np.abs(side) * np.maximum(0, 1 - side * decision)
-    return float(np.sum(predicted != y)), float(hinge.sum())
+                    machine = learner.fit(strength)
+                    predicted = machine.predict(machine.decision(columns[held]))
+                    losses[i, j] += row_losses(self.y[held], predicted).sum()
+                    norms[i, j] += np.square(machine.weights).sum()
+        classify, best = self.y.dtype.kind == "i", losses.min()
+        margin = np.sqrt(best) / 2 if classify else best / 50  # half a standard error, or 2%
+        choice = np.where(losses <= best + margin, norms, np.inf).argmin()
+        row, column = divmod(int(choice), len(strengths))
+        mean = losses / len(self.y)
+        return Search(widths[row], strengths[column], 1 - mean if classify else np.sqrt(mean))
