@@ -80,6 +80,8 @@ def _readings(cells: list[str], date_format: str | None) -> dict[str, pd.Datetim
     """Read the cells in each way that is worth trying. Those that do not fit a way are NaT."""
     readings = {}
     for form in filter(None, (date_format, "%Y-%m-%d")):
+        if "%z" in form.lower():  # zones may differ from row to row; `_plain` drops them below
+            continue
         readings[form] = _parse(cells, form)
         if not readings[form].hasnans:
             return {form: readings[form]}
@@ -105,8 +107,6 @@ def _plain_format(date_format: str) -> str:
 
 
 def _parse(cells: list[str], form: str) -> pd.DatetimeIndex:
-    if "%z" in form:  # each cell keeps its own local day
-        form, cells = form.replace("%z", ""), [re.sub(r"(Z|[-+]\d\d:?\d\d)$", "", c) for c in cells]
     days = pd.to_datetime(cells, format=form, errors="coerce")
     if "%y" in form:  # prices are of the past: 65 is 1965
         days = days.where(days.year <= datetime.date.today().year, days - pd.DateOffset(years=100))

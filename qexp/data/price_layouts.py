@@ -5,6 +5,7 @@ row, or from a column of tickers. Each asset then takes the best of its fields.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import pandas as pd
 
 from qexp.data.dates import is_date
 from qexp.data.numerals import is_number
-from qexp.data.tables import Table
+from qexp.data.tables import Table, spelling
 from qexp.errors import InputError
 
 ADJUSTED = ("adjclose", "adjustedclose", "closeadj", "adjusted", "adjprice", "adjustedprice")
@@ -26,6 +27,7 @@ _RETURNS = ("return", "returns", "ret", "dailyreturn")
 _OTHERS = ("open", "high", "low", "volume", "vol")
 _DATES = ("date", "tradedate", "datum", "fecha", "日期", "日付", "날짜", "datetime", "timestamp")
 _TICKERS = ("ticker", "symbol", "tic", "asset", "stock", "security", "code", "name")
+_LEVELS = ("ticker", "symbols", "price")
 _ROW_NUMBERS = ("", "unnamed", "index")
 _SITE_WORDS = re.compile(
     r"^HistoricalData_|[ _](Historical[ _]Data|Stock[ _]Price[ _]History)| \(\d+\)$", re.IGNORECASE
@@ -64,39 +66,53 @@ def find_series(table: Table, price_column: str | None = None) -> list[Series]:
         raise InputError(f"{table.path} has no column of prices or returns.")
 
     fields = {c: labels[c][1] for c in columns if not labels[c][0]}
-    if tickers is not None:
+    if tickers is not None and table.cells[:, tickers].any():
         column = _best(table, {c: table.header[c] for c in columns}, price_column)
         unnamed = table.cells[:, tickers] == ""
         if len(rows := np.flatnonzero(unnamed & ~table.missing(column))):
             raise table.fault(rows[0], tickers, "is empty, so its price belongs to no asset")
-        codes, names = pd.factorize(table.cells[:, tickers])
-        groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-        return [
-            Series(name, table.take(group), dates, column, table.header[column])
-            for name, group in zip(names, groups, strict=True)
-            if name
-        ]
+        groups = _by_ticker(table.take(~unnamed), tickers)
+        return [Series(name, own, dates, column, table.header[column]) for name, own in groups]
     if _is_one_asset(list(fields.values()), price_column):
         column = _best(table, fields, price_column)
         return [Series(_SITE_WORDS.sub("", table.path.stem), table, dates, column, fields[column])]
 
+    # Downloads pasted side by side keep their own calendars: each takes the dates on its left.
+    calendars = [c for c in columns if keyword(table.header[c]) in _DATES]
+    calendars += [c for c in text if is_date(table.cells[0, c])]
+    calendars += [] if dates is None else [dates]
     assets: dict[str, dict[int, str]] = {}
-    for c in columns:
+    for c in sorted(set(columns) - set(calendars)):
         asset, field = labels[c] if labels[c][0] else (labels[c][1], "")
         assets.setdefault(asset, {})[c] = field
     best = {asset: _best(table, own, price_column) for asset, own in assets.items()}
-    return [Series(asset, table, dates, c, assets[asset][c]) for asset, c in best.items()]
+    return [
+        Series(
+            asset, table, max((d for d in calendars if d < c), default=dates), c, assets[asset][c]
+        )
+        for asset, c in best.items()
+    ]
+
+
+def _by_ticker(table: Table, tickers: int) -> Iterator[tuple[str, Table]]:
+    """Yield each ticker's rows. "AAPL", "aapl" and "AAPL." are one, named as most rows have it."""
+    codes, names = pd.factorize(table.cells[:, tickers])
+    assets = pd.factorize(np.array([spelling(name).rstrip(".") for name in names]))[0][codes]
+    for rows in np.split(np.argsort(assets, kind="stable"), np.bincount(assets).cumsum()[:-1]):
+        used, counts = np.unique(codes[rows], return_counts=True)
+        yield names[used[counts.argmax()]], table.take(rows)
 
 
 def _labelled(table: Table, price_column: str | None) -> tuple[Table, list[tuple[str, str]]]:
     """Return the rows of data, and each column's (asset, field). A lone name is a field."""
     known = {*PRICES, *_RETURNS, *_OTHERS, keyword(price_column or "close")}
     below: list[str] = table.cells[0].tolist()
-    if len(table) > 1 and all(below[1:]) and keyword(below[0]) in ("ticker", "symbols", "price"):
+    corner = next((c for c, cell in enumerate(below) if cell.casefold() in _LEVELS), None)
+    if corner is not None and len(table) > 1 and not any(map(is_date, below)):
         # yfinance: a row of fields and a row of tickers, in either order, with dates beneath.
-        rows = (table.header, below) if keyword(below[0]) == "price" else (below, table.header)
+        rows = (table.header, below) if keyword(below[corner]) == "price" else (below, table.header)
         labels = list(zip(*rows, strict=True))
-        header = ("Date", *(" ".join(label) for label in labels[1:]))
+        header = tuple("Date" if c == corner else " ".join(x) for c, x in enumerate(labels))
         return replace(table.take(slice(1, None)), header=header), labels
 
     def split(name: str) -> tuple[str, str]:
@@ -137,7 +153,7 @@ def _named(table: Table, names: tuple[str, ...], columns: list[int], text: list[
 
 def _is_text(table: Table, column: int) -> bool:
     """Say whether a column holds words, and no number."""
-    cells = table.cells[:, column]
+    cells = set(table.cells[:, column])
     return not any(map(is_number, cells)) and not table.missing(column).all()
 
 

@@ -55,7 +55,8 @@ def read_returns(sources: Sequence[Path], reading: Reading) -> Returns:
     if len(set(kinds)) > 1:
         raise InputError(
             f"{_where(chosen[kinds.index(True)])} holds prices, but "
-            f"{_where(chosen[kinds.index(False)])} holds returns. Give all prices or all returns."
+            f"{_where(chosen[kinds.index(False)])} holds returns. Give all prices or all returns, "
+            "and if they are, say which with data.values."
         )
 
     table = pd.concat(columns, axis=1, join="inner").sort_index()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from qexp.experiments.base import Stored
 from qexp.experiments.copula import cells
@@ -55,7 +55,7 @@ def draw_together(runs: Mapping[str, Run]) -> Iterator[tuple[str, Figure]]:
             ax.axvline(mean, color=colour, linestyle=line, label=label)
         ax.set_xlabel(title)
     axes[2].axvline(everything["baseline_historical_es_99"].mean(), color=DATA, label="historical")
-    axes[2].xaxis.set_major_formatter(PercentFormatter(1))
+    axes[2].xaxis.set_major_formatter(_percent)
     axes[0].set_yticks(range(len(groups)), [literal(name) for name in names])
     axes[0].set_ylim(len(groups) - 0.5, -0.5)
     figure.legend(*axes[2].get_legend_handles_labels(), loc="outside upper center", ncols=4)
@@ -105,7 +105,7 @@ def _samples(run: Run) -> Figure:
         unit.set(title=f"{source.capitalize()}, in copula space", xlim=(0, 1), ylim=(0, 1))
         density.set_title(f"{source.capitalize()}, by cell")
         for axis in (returns.xaxis, returns.yaxis):
-            axis.set_major_formatter(PercentFormatter(1))
+            axis.set_major_formatter(_percent)
         returns.locator_params(nbins=5)
         returns.set_ylabel(second)
     for ax in axes[3:]:
@@ -140,8 +140,8 @@ def _risk(run: Run) -> Figure:
     ax.axhline(0.01, color=GUIDE, linewidth=0.5)
     ax.set(title="Tail of the portfolio's loss", xlabel="loss", yscale="log")
     ax.set_ylabel("chance of a worse day")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.yaxis.set_major_formatter(PercentFormatter(1, 1))
+    ax.xaxis.set_major_formatter(_percent)
+    ax.yaxis.set_major_formatter(_percent)
     ax.yaxis.set_minor_formatter(NullFormatter())
     ax.legend()
     if days is not None:
@@ -156,7 +156,7 @@ def _backtest(ax: Any, days: pd.DataFrame, kind: np.dtype[Any]) -> None:
     ax.plot(when[breach], days["loss"][breach], ".", color=DATA, label="breach")
     title = f"Held-out days: {breach.sum()} breaches, {len(days) / 100:.1f} expected"
     ax.set(title=title, ylabel="loss")
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(_percent)
     ax.legend(loc="lower right", ncols=2)
     ax.margins(y=0.15)
     _slant(ax)
@@ -180,3 +180,7 @@ def _pairs(run: Run) -> Figure:
 def _slant(ax: Any) -> None:
     """Keep the dates along an axis from running into each other."""
     ax.tick_params("x", labelrotation=30)
+
+
+def _percent(share: float, position: int) -> str:
+    return f"{round(100 * share, 6) + 0:g}%".replace("-", "\N{MINUS SIGN}")

@@ -67,6 +67,7 @@ def load_periods(config: Config, rng: np.random.Generator) -> Periods:
         window = f" from {data.start}" * bool(data.start) + f" up to {data.end}" * bool(data.end)
         raise InputError(
             f"The assets overlap in only {days} returns{window}; at least {MIN_DAYS} are needed."
+            + "".join(f" {note}" for note in notes)
         )
     training, earlier, held_out = fitted(table.iloc[:days]), None, None
     cut = days - round(data.backtest * days)

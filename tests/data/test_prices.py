@@ -1,0 +1,255 @@
+"""Every layout of the same prices gives the same returns, and bad ones are named."""
+
+import datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from qexp.data.prices import BUNDLED, Reading, read_returns
+from qexp.errors import InputError
+
+DAYS = pd.bdate_range("2021-12-20", periods=30)
+STEPS = np.random.default_rng(0).normal(0, 0.02, (30, 2))
+PRICES = pd.DataFrame((1000 * np.exp(STEPS.cumsum(axis=0))).round(2), DAYS, ["AAPL", "MSFT"])
+PRICES.index.name = "Date"
+RETURNS = PRICES.iloc[1:] / PRICES.to_numpy()[:-1] - 1
+
+
+def write(name, text):
+    Path(name).write_text(text, encoding="utf-8", newline="")
+    return Path(name)
+
+
+def read(*sources, **options):
+    return read_returns(list(sources), Reading(**options))
+
+
+def wide(table=PRICES, **options):
+    return write("wide.csv", table.to_csv(**options))
+
+
+def assert_clean(found, expected=RETURNS):
+    assert list(found.table.columns) == list(expected.columns)
+    assert list(found.table.index) == list(expected.index)
+    np.testing.assert_allclose(found.table, expected, atol=1e-12)
+
+
+def yahoo(name, prices):
+    rows = [f"{d:%Y-%m-%d},1,1,1,{p + 9},{p},500" for d, p in prices.items()]
+    rows.insert(3, "2021-12-25,null,null,null,null,null,null")
+    return f"{name}.csv", "\n".join(["Date,Open,High,Low,Close,Adj Close,Volume", *rows])
+
+
+def yfinance(name, prices):
+    head = ["Price,Close,High,Low,Open,Volume", "Ticker" + f",{name}" * 5, "Date,,,,,"]
+    rows = [f"{d:%Y-%m-%d},{p},1,1,1,500" for d, p in prices.items()]
+    return f"download{len(list(Path().iterdir()))}.csv", "\n".join(head + rows)
+
+
+def nasdaq(name, prices):
+    rows = [f"{d:%m/%d/%Y},${p},500,$1,$1,$1" for d, p in prices[::-1].items()]
+    head = "Date,Close/Last,Volume,Open,High,Low"
+    return f"HistoricalData_{name}.csv", "\r\n".join([head, *rows])
+
+
+def investing(name, prices):
+    rows = [f'"{d:%m/%d/%Y}","{p:,.2f}","1.00","7.16M","0.53%"' for d, p in prices[::-1].items()]
+    head = '\ufeff"Date","Price","Open","Vol.","Change %"'
+    return f"{name} Historical Data.csv", "\n".join([head, *rows])
+
+
+def quantmod(name, prices):
+    rows = [f"{d:%Y-%m-%d},1,2,{p}" for d, p in prices.items()]
+    return f"r_{name}.csv", "\n".join([f"Index,{name}.Open,{name}.Close,{name}.Adjusted", *rows])
+
+
+def fred(name, prices):
+    rows = [f"{d:%Y-%m-%d},{p}" for d, p in prices.items()]
+    return f"fred_{name}.csv", "\n".join([f"observation_date,{name}", "2021-12-19,.", *rows])
+
+
+@pytest.mark.parametrize(
+    ("site", "column"),
+    [
+        (yahoo, "Adj Close"),
+        (yfinance, "Close"),
+        (nasdaq, "Close/Last"),
+        (investing, "Price"),
+        (quantmod, "Adjusted"),
+        (fred, "AAPL"),
+    ],
+)
+def test_downloads(site, column):
+    files = [write(*site(name, PRICES[name])) for name in PRICES]
+    found = read(*files)
+    assert_clean(found)
+    assert found.price_columns["AAPL"] == column
+    assert found.notes == []
+    assert_clean(read(Path()))
+
+
+def test_sites_mix_and_a_price_column_can_be_chosen():
+    assert_clean(read(write(*nasdaq("AAPL", PRICES.AAPL)), write(*yahoo("MSFT", PRICES.MSFT))))
+    files = [write(*yahoo(name, PRICES[name])) for name in PRICES]
+    assert_clean(read(*files, price_column="close"), (PRICES + 9).pct_change().iloc[1:])
+    with pytest.raises(InputError, match=r"no column 'Settle'.*'Adj Close'"):
+        read(*files, price_column="Settle")
+
+
+@pytest.mark.parametrize("by_ticker", [False, True])
+def test_yfinance_with_several_tickers(by_ticker):
+    table = pd.concat({"Open": PRICES * 0 + 1, "Close": PRICES}, axis=1, names=["Price", "Ticker"])
+    assert_clean(read(wide(table.swaplevel(axis=1) if by_ticker else table)))
+
+
+def test_long_table_with_a_slip_in_a_ticker():
+    table = PRICES.stack().rename_axis(["Date", "Symbol"]).rename("Close").reset_index()
+    table.loc[0, "Symbol"] = "aapl."
+    assert_clean(read(wide(table.assign(Volume=5, Sector="tech"))))
+
+
+def test_downloads_pasted_side_by_side_keep_their_own_dates():
+    blocks = [PRICES.AAPL.reset_index(), PRICES.MSFT[2:].reset_index()]
+    assert_clean(read(wide(pd.concat(blocks, axis=1), index=False)), RETURNS.iloc[2:])
+
+
+def test_spreadsheet_forms():
+    text = PRICES.to_csv(sep=";", decimal=",", date_format="%d.%m.%Y")
+    assert_clean(read(write("kurse.csv", f"Meine Kurse\n\n{text}\nQuelle: Bank\n")))
+    PRICES.to_excel("book.xlsx")
+    assert_clean(read(Path("book.xlsx")))
+    assert_clean(read(wide(PRICES.reset_index().assign(Notes="fine"))))
+
+
+def test_tickers_that_look_like_fields_or_numbers():
+    for names in (["LOW", "OPEN"], ["0700", "NO"], ["7203.T", "BRK B"]):
+        table = PRICES.set_axis(names, axis=1)
+        assert_clean(read(wide(table)), RETURNS.set_axis(names, axis=1))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%d/%m/%Y",
+        "%m-%d-%Y",
+        "%m/%d/%y",
+        "%d/%m/%y",
+        "%y/%m/%d",
+        "%Y%m%d",
+        "%Y/%m/%d",
+        "%d-%b-%y",
+        "%b %d, %Y",
+        "%A %d %B %Y",
+        "%Y年%m月%d日",
+        "%Y-%m-%d 23:00:00-05:00",
+        "%Y-%m-%dT00:00:00+09:00",
+        "%m/%d/%Y 4:00 PM",
+    ],
+)
+@pytest.mark.parametrize("heading", ["Date", "when"])
+def test_date_spellings(form, heading):
+    table = PRICES.set_axis(DAYS.strftime(form).rename(heading))
+    assert_clean(read(wide(table)))
+    assert_clean(read(wide(table), date_format=form.replace("-05:00", "%z")))
+
+
+def test_counted_dates():
+    serial = (DAYS - pd.Timestamp("1899-12-30")).days
+    seconds = (DAYS - pd.Timestamp("1970-01-01")).days * 86_400
+    for counts in (serial, seconds, seconds * 1000):
+        assert_clean(read(wide(PRICES.set_axis(counts.rename("Date")))))
+
+
+def test_ambiguous_dates_need_a_format():
+    early = PRICES[DAYS.day <= 12]
+    path = wide(early, date_format="%d/%m/%Y")
+    with pytest.raises(
+        InputError, match=r'line 2.*03 January.*01 March.*date_format to "%d/%m/%Y"'
+    ):
+        read(path)
+    assert_clean(read(path, date_format="%d/%m/%Y"), early.pct_change().iloc[1:])
+    assert_clean(read(wide(), date_format="%d/%m/%Y"))
+    with pytest.raises(InputError, match=r"'20/12/2021' does not match data\.date_format"):
+        read(wide(date_format="%d/%m/%Y"), date_format="%m/%d/%Y")
+
+
+def test_returns_as_fractions_and_as_percentages():
+    assert_clean(read(wide(RETURNS)))
+    assert_clean(read(wide(RETURNS.map(lambda r: f"{100 * r:.12f}%"))))
+    path = wide(100 * RETURNS)
+    with pytest.raises(InputError, match=r"data\.values to percent"):
+        read(path)
+    assert_clean(read(path, values="percent"))
+    np.testing.assert_allclose(read(wide(RETURNS, index=False)).table, RETURNS)
+
+
+def test_a_missing_day_is_bridged_for_every_asset():
+    gap = PRICES.copy()
+    gap.iloc[5, 1] = np.nan
+    found = read(wide(gap))
+    assert_clean(found, PRICES.drop(DAYS[5]).pct_change().iloc[1:])
+    assert "1 of AAPL" in found.notes[0]
+
+
+def test_columns_and_start():
+    bad = PRICES.assign(JUNK=-1)
+    bad.iloc[0, 0] = 0
+    found = read(wide(bad), columns=["msft", "AAPL"], start=DAYS[10].date())
+    assert_clean(found, RETURNS.iloc[10:, ::-1])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("2021-12-22", "2021-12-21", r"line 4.*duplicate date: line 3 also has AAPL"),
+        ("2021-12-22", "2021-13-22", r"line 4.*'2021-13-22' is not a date"),
+        (f"{PRICES.iloc[2, 1]}", "0", r"line 4, column 'MSFT'.*2021-12-22.*not a positive price"),
+        (f"{PRICES.iloc[2, 1]}", "-3.5", r"'-3.5'.*not a positive price"),
+        ("MSFT", "aapl", "Two assets have one name"),
+        ("AAPL,MSFT", "Open,Close", "2 to 10 assets, and the data has 1"),
+    ],
+)
+def test_faults_in_a_table(old, new, message):
+    with pytest.raises(InputError, match=message):
+        read(write("bad.csv", PRICES.to_csv().replace(old, new)))
+
+
+def test_faults_across_assets():
+    with pytest.raises(InputError, match="not overlap on any date: A 2021-12-20 to 2021-12-31; B"):
+        read(write(*fred("A", PRICES.AAPL[:10])), write(*fred("B", PRICES.MSFT[10:])))
+    with pytest.raises(InputError, match=r"'A' in .* holds prices, but 'B' in .* holds returns"):
+        read(write(*fred("A", PRICES.AAPL)), write(*fred("B", RETURNS.MSFT)))
+    with pytest.raises(InputError, match="no column of dates"):
+        read(wide(index=False))
+    with pytest.raises(InputError, match="Did you mean 'AAPL'"):
+        read(wide(), columns=["APPL", "MSFT"])
+    with pytest.raises(InputError, match=r"before data\.start"):
+        read(wide(), start=datetime.date(2030, 1, 1))
+    with pytest.raises(InputError, match=r"has 11: .*data\.columns"):
+        read(wide(PRICES.assign(**dict.fromkeys("abcdefghi", 1))))
+
+
+@pytest.mark.parametrize("ratio", [2, 4, 7, 1 / 10])
+def test_an_unadjusted_split_is_reported_and_left_out(ratio, caplog):
+    split = PRICES.copy()
+    split.iloc[:8, 1] *= ratio
+    found = read(wide(split))
+    assert_clean(found, RETURNS.drop(DAYS[8]))
+    assert all(word in caplog.text for word in ("MSFT", "2021-12-30", "split"))
+    assert len(read(wide(split), splits="keep").table) == len(RETURNS)
+
+
+def test_a_crash_in_adjusted_prices_is_reported_and_kept():
+    crash = PRICES.copy()
+    crash.iloc[:8, 1] *= 2
+    found = read(*(write(*yahoo(name, crash[name])) for name in crash))
+    assert found.table.MSFT.min() < -0.45
+    assert "kept" in found.notes[0]
+
+
+def test_bundled_prices():
+    found = read(BUNDLED)
+    assert found.table.shape == (3269, 6)
+    assert found.notes == []
