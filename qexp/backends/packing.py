@@ -55,6 +55,7 @@ def pack(runs: Sequence[Run], config: BackendConfig, device: Device) -> list[Pac
     for index, (placed, values) in enumerate(runs):
         circuit_bytes = BYTES_A_CIRCUIT + BYTES_A_GATE * len(placed.circuit.data)
         circuit_bytes *= TWIRLED_GROWTH if config.twirling else 1
+        circuit_bytes = min(circuit_bytes, MAX_BYTES * 3 // 4)  # a huge one still takes many rows
         row_bytes = BYTES_A_VALUE * len(placed.columns)
         if not row_bytes:  # each row of a circuit without parameters is sent as a circuit
             circuit_bytes, row_bytes = 0, circuit_bytes

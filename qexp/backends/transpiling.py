@@ -13,6 +13,7 @@ from qiskit.transpiler import PassManager, generate_preset_pass_manager
 from qexp.arrays import Floats
 from qexp.backends.devices import Device
 from qexp.backends.template import Resources, Template
+from qexp.simulator.gates import ROTATIONS, flatten, is_variable
 
 REGISTER = "outcome"
 
@@ -109,13 +110,10 @@ def measuring(circuit: QuantumCircuit, qubits: Sequence[int]) -> QuantumCircuit:
 def place(template: Template, device: Device) -> Placed:
     """Transpile a template for the working part of a device. The result depends on no seed."""
     device.check_width(template.circuit.num_qubits)
-    columns = dict(
-        zip(template.parameters, ParameterVector("v", len(template.parameters)), strict=True)
-    )
-    logical = QuantumCircuit(template.circuit.num_qubits)
-    logical.compose(template.circuit, inplace=True)
-    logical.global_phase = 0
-    logical.assign_parameters({p: columns[p] for p in logical.parameters}, inplace=True)
+    logical = _without_global_phase(template)
+    vector = ParameterVector("v", len(template.parameters))
+    columns = dict(zip(template.parameters, vector, strict=True))
+    logical.assign_parameters(columns, inplace=True, strict=False)
     routed = _passes(device).run(measuring(logical, template.measured))
 
     used = {qubit for step in routed.data if step.name != "barrier" for qubit in step.qubits}
@@ -144,6 +142,19 @@ def basis_state(device: Device, qubits: tuple[int, ...], bit: int) -> Placed:
     if bit:
         circuit.append(XGate() if "x" in device.target else U3Gate(pi, 0, pi), [circuit.qubits])
     return Placed(circuit, qubits, tuple(range(len(qubits))))
+
+
+def _without_global_phase(template: Template) -> QuantumCircuit:
+    """Return the circuit with every variable gate made of Pauli rotations, up to a global phase.
+
+    Otherwise the transpiler sums each gate's phase into one expression, which takes minutes.
+    """
+    circuit = QuantumCircuit(template.circuit.num_qubits)
+    kept = {*ROTATIONS, "p", "u1", "global_phase"}
+    for gate, qubits in flatten(template.circuit, lambda g: g.name in kept or not is_variable(g)):
+        if gate.name != "global_phase":
+            circuit.append(RZGate(*gate.params) if gate.name in ("p", "u1") else gate, qubits)
+    return circuit
 
 
 @lru_cache(maxsize=8)

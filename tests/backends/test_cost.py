@@ -79,6 +79,8 @@ def test_jobs_are_as_few_as_the_limits_allow(monkeypatch):
     assert [rehearse("fake_vigo", rows=rows).jobs for rows in (10_000, 10_001)] == [1, 2]
     monkeypatch.setattr("qexp.backends.packing.MAX_BYTES", 50_000)
     assert rehearse("fake_vigo", rows=10_000).jobs == 3
+    monkeypatch.setattr("qexp.backends.packing.MAX_BYTES", 4000)
+    assert rehearse("fake_vigo", rows=50).jobs == 1
 
 
 @pytest.mark.parametrize(

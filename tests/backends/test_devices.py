@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 import pytest
-from qiskit.circuit import QuantumCircuit
+from qiskit import transpile
+from qiskit.circuit import ParameterVector, QuantumCircuit
 from qiskit.quantum_info import Operator
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
@@ -12,7 +13,7 @@ from qiskit_aer.noise import NoiseModel
 from qexp.backends.devices import SNAPSHOTS, snapshot
 from qexp.backends.factory import check_backend, open_backend
 from qexp.backends.template import Template
-from qexp.backends.transpiling import place
+from qexp.backends.transpiling import _without_global_phase, place
 from qexp.errors import InputError
 from qexp.schema import BackendConfig
 from tests.backends.circuits import ideal, random_template, triangle
@@ -59,6 +60,18 @@ def test_a_circuit_is_recognised_as_unfit_for_another_device():
     placed = place(triangle(), snapshot("fake_vigo"))
     assert placed.unsupported(snapshot("fake_vigo")) == []
     assert {name for name, _ in placed.unsupported(snapshot("fake_torino"))} == {"cx"}
+
+
+def test_phase_gates_reach_the_transpiler_without_a_variable_global_phase():
+    x, circuit = ParameterVector("x", 3), QuantumCircuit(3)
+    circuit.mcp(x[0], [0, 1], 2)
+    circuit.cp(x[1], 0, 1)
+    circuit.u(*x, 2)
+    rewritten = _without_global_phase(Template(circuit, list(x)))
+    native = transpile(rewritten, basis_gates=["rz", "sx", "cx"], optimization_level=0)
+    assert not getattr(native.global_phase, "parameters", None)
+    before, after = (Operator(c.assign_parameters([1, 2, 3])) for c in (circuit, native))
+    assert after.equiv(before)
 
 
 def test_a_barrier_keeps_gates_from_cancelling():
