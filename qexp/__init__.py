@@ -1,1 +1,18 @@
-"""Quantum machine learning experiments, run from a YAML file."""
+"""Quantum machine learning experiments, run from a YAML file. `qexp.api` has the functions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from qexp.errors import InputError, QexpError
+
+if TYPE_CHECKING:
+    from qexp.api import compare, evaluate, load, predict, run, sample
+
+__all__ = ["InputError", "QexpError", "compare", "evaluate", "load", "predict", "run", "sample"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the functions on first use, so that the command line starts without NumPy."""
+    if name not in __all__:
+        raise AttributeError(f"module 'qexp' has no attribute {name!r}")
+    return getattr(import_module("qexp.api"), name)

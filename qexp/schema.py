@@ -97,6 +97,8 @@ class RunConfig(Section):
     """Part of a run's identity: raise it whenever a code change alters the results."""
     better: ClassVar[Mapping[str, Literal["higher", "lower"]]]
     """Which way each metric improves, the most important first. Others have no direction."""
+    incidental: ClassVar[tuple[str, ...]] = ("backend.budget_seconds", "backend.instance")
+    """Keys that cannot change a result, and so are no part of a run's identity."""
 
     experiment: str
     """Which experiment to run."""

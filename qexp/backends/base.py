@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from autograd.extend import defvjp_argnums, primitive
 from autograd.tracer import getval, isbox
-from qiskit import transpile
+from qiskit.circuit import Instruction
 
 from qexp.arrays import Array, Floats, Ints, Traced
 from qexp.backends.gradients import Gradient, ParameterShift, Pullback
@@ -15,6 +15,7 @@ from qexp.backends.template import Request, Resources, Template
 from qexp.errors import InputError
 from qexp.schema import BackendConfig
 from qexp.seeds import stream
+from qexp.simulator.gates import flatten
 
 
 class Backend(ABC):
@@ -94,8 +95,12 @@ class Backend(ABC):
 
     def resources(self, template: Template) -> Resources:
         """Return the size of a template as it would run: here, with any two qubits coupled."""
-        basis = ["rz", "sx", "x", "cx"]
-        return Resources.of(transpile(template.circuit, basis_gates=basis, seed_transpiler=0))
+        reached, count = dict.fromkeys(range(template.circuit.num_qubits), 0), 0
+        for gate, qubits in flatten(template.circuit, _is_elementary):
+            depth = max((reached[qubit] for qubit in qubits), default=0) + (gate.name != "barrier")
+            reached.update(dict.fromkeys(qubits, depth))
+            count += gate.name in ("cx", "cz")
+        return Resources(max(reached.values()), count)
 
     def snapshot(self) -> dict[str, Any]:
         """Return, as JSON values, what `restore` needs to carry on from this call."""
@@ -149,6 +154,10 @@ def bind(template: Template, inputs: Floats | None, weights: Floats | None = Non
     values[:, :split] = rows
     values[:, split:] = shared
     return Request(template, values)
+
+
+def _is_elementary(gate: Instruction) -> bool:
+    return gate.num_qubits == 1 or gate.name in ("cx", "cz", "barrier")
 
 
 def _known(inputs: Traced, weights: Traced, result: Floats, pull: Pullback, split: int) -> Floats:

@@ -1,0 +1,59 @@
+"""The `qexp` command. Each subcommand imports what it needs only once it is called."""
+
+import gc
+from typing import Annotated
+
+import typer
+
+from qexp.cli import configs, models, reading, running
+from qexp.cli.exits import handled
+
+app = typer.Typer(
+    help="Run quantum machine learning experiments from a YAML file.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # a plain traceback shows no local variable, and so no token
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for name, command in {
+    "init": configs.init,
+    "validate": configs.validate,
+    "estimate": configs.estimate,
+    "run": running.run,
+    "evaluate": running.evaluate,
+    "predict": models.predict,
+    "sample": models.sample,
+    "list": reading.list_runs,
+    "show": reading.show,
+    "compare": reading.compare,
+    "report": reading.report,
+    "schema": configs.schema,
+}.items():
+    app.command(name)(handled(command))
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"qexp {version('qexp')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Run the command line."""
+    gc.set_threshold(100_000)  # the libraries make millions of lasting objects as they load
+    try:
+        app(prog_name="qexp")
+    finally:
+        gc.freeze()  # and going through them all again would only delay the exit

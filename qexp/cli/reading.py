@@ -1,0 +1,90 @@
+"""The commands that read result folders."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from qexp.cli.options import Folder
+from qexp.errors import InputError
+
+
+def list_runs(
+    root: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to look.")] = Path("results"),
+) -> None:
+    """List the runs and sweeps in a folder."""
+    from qexp.cli.console import print_table, say
+    from qexp.results.listing import listing
+
+    grid, problems = listing(root)
+    if grid.rows:
+        print_table(*grid)
+    else:
+        say(f"No runs in {root}.")
+    for problem in problems:
+        say(problem, "yellow")
+
+
+def show(folder: Folder) -> None:
+    """Print a run's or a sweep's metrics."""
+    from qexp.cli.display import print_result
+    from qexp.results.stored import load
+
+    print_result(load(folder))
+
+
+def compare(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Runs or sweeps; the first is group A.")
+    ],
+    form: Annotated[
+        Literal["table", "csv", "json", "markdown", "latex"],
+        typer.Option("--format", case_sensitive=False, help="How to print it."),
+    ] = "table",
+    metrics: Annotated[
+        list[str] | None, typer.Option("--metric", metavar="NAME", help="Only these metrics.")
+    ] = None,
+    page: Annotated[
+        Path | None, typer.Option("--report", metavar="FILE.html", help="Also write an HTML page.")
+    ] = None,
+) -> None:
+    """Set runs side by side: what differs, and whether each difference exceeds the noise."""
+    import logging
+
+    from qexp.cli.display import print_comparison
+    from qexp.results.comparison import Comparison
+    from qexp.results.formats import FORMATS
+
+    log = logging.getLogger(__name__)
+    if page and page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report {page}: give a name that ends in .html.")
+    comparison = Comparison(folders, metrics or [])
+    if form == "table":
+        print_comparison(comparison)
+    else:
+        print(FORMATS[form](comparison), end="")
+        for note in comparison.notes:
+            log.warning("%s", note)
+    if page:
+        from qexp.results.report import report_comparison
+
+        log.info("Wrote %s", report_comparison(comparison, page))
+
+
+def report(
+    folder: Folder,
+    figures: Annotated[
+        Literal["png", "svg", "pdf"],
+        typer.Option("--figures", "--format", case_sensitive=False, help="Also in this format."),
+    ] = "png",
+) -> None:
+    """Rebuild a folder's figures and its HTML page from the stored files."""
+    from qexp.cli.console import say
+    from qexp.results.report import report_run, report_sweep
+    from qexp.results.stored import Run, load
+
+    found = load(folder)
+    page = (
+        report_run(found, [figures]) if isinstance(found, Run) else report_sweep(found, [figures])
+    )
+    say(f"Wrote {page} and {folder / 'figures'}")

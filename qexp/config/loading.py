@@ -1,0 +1,111 @@
+"""Putting a file, its `--set` overrides and its `sweep` together into the configs to run."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from qexp.config.validation import validate
+from qexp.config.yamlfile import Document, parse, read_document
+from qexp.errors import InputError
+from qexp.schema import RunConfig
+
+MAX_POINTS = 10_000
+
+Source = str | Path | Mapping[str, Any]
+"""A config file's path, or its content."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """What one config asks for: a run, or with `swept` keys a run for each point of their grid."""
+
+    name: str
+    swept: list[str]
+    configs: list[RunConfig]
+
+
+def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
+    """Read `--set KEY=VALUE` options. Each value is YAML."""
+    overrides = {}
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set {setting}: write KEY=VALUE, such as backend.shots=1024.")
+        overrides[key.strip().lower()] = parse(value, f"--set {key}", Path()).data
+    return overrides
+
+
+def load_order(
+    source: Source, overrides: Mapping[str, Any] | None = None, check_files: bool = True
+) -> Order:
+    """Read and validate a config, and every point of its sweep."""
+    if isinstance(source, Mapping):
+        document = Document("config", Path(), dict(source))
+        name = str(source.get("experiment"))
+    else:
+        document, name = read_document(Path(source)), Path(source).stem
+    if not isinstance(document.data, dict):
+        cause = "is empty" if document.data is None else "does not hold `key: value` lines"
+        raise InputError(f"{document.source}: the config {cause}. `qexp init` writes a starter.")
+    overrides = dict(overrides or {})
+    data = dict(document.data)
+    sweep = overrides.pop("sweep", data.pop("sweep", None)) or {}
+    if not isinstance(sweep, Mapping):
+        raise InputError(f"{document.source}: sweep maps keys to lists, such as `seed: [1, 2, 3]`.")
+    sweep = dotted(sweep)
+    for key in [key for key in overrides if key.startswith("sweep.")]:
+        sweep[key.removeprefix("sweep.")] = overrides.pop(key)
+    sweep = {key: values for key, values in sweep.items() if not is_under(key, overrides)}
+
+    def where(key: str) -> str:
+        if is_under(key, overrides):
+            return "--set"
+        path = f"sweep.{key}" if is_under(key, sweep) else key
+        while path and path not in document.lines:
+            path = path.rpartition(".")[0]
+        return f"{document.source}:{document.lines[path]}" if path else document.source
+
+    _check_grid(sweep, where)
+    configs = []
+    for values in product(*sweep.values()):
+        point = data
+        for key, value in [*zip(sweep, values, strict=True), *overrides.items()]:
+            point = _with(point, key.split("."), value)
+        configs.append(validate(point, where, check_files))
+    return Order(name, list(sweep), configs)
+
+
+def dotted(mapping: Mapping[str, Any]) -> dict[str, Any]:
+    """Flatten nested mappings: {"a": {"b": 1}} becomes {"a.b": 1}."""
+    flat = {}
+    for key, value in mapping.items():
+        if isinstance(value, Mapping):
+            flat.update({f"{key}.{inner}": leaf for inner, leaf in dotted(value).items()})
+        else:
+            flat[key] = value
+    return flat
+
+
+def is_under(key: str, prefixes: Iterable[str]) -> bool:
+    """Say whether a dotted key is one of `prefixes`, or lies inside one."""
+    return any(f"{key}.".startswith(f"{prefix}.") for prefix in prefixes)
+
+
+def _check_grid(sweep: Mapping[str, Any], where: Callable[[str], str]) -> None:
+    for key, values in sweep.items():
+        if not isinstance(values, list | tuple | range) or not values:
+            raise InputError(f"{where(key)}: sweep.{key}: should be a list of one or more values.")
+    if (points := math.prod(map(len, sweep.values()))) > MAX_POINTS:
+        place = where(next(iter(sweep)))
+        raise InputError(f"{place}: the sweep has {points:,} points; the limit is {MAX_POINTS:,}.")
+
+
+def _with(data: Any, path: list[str], value: Any) -> Any:
+    """Return a copy of nested mappings with one value replaced."""
+    if not path:
+        return value
+    inner = data if isinstance(data, Mapping) else {}
+    return {**inner, path[0]: _with(inner.get(path[0]), path[1:], value)}

@@ -1,0 +1,86 @@
+"""The schema as others read it: JSON Schema for editors, and the manual's reference page."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from qexp import experiments
+from qexp.config.validation import config_class, subsection
+from qexp.schema import RunConfig, Section
+
+_BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+_TYPES = {
+    "integer": "whole number",
+    "string": "text",
+    "boolean": "`true` or `false`",
+    "null": "`null`",
+}
+
+
+def json_schema() -> dict[str, Any]:
+    """Return one schema that covers every experiment."""
+    names = experiments.names()
+    references, schema = models_json_schema([(config_class(n), "validation") for n in names])
+    sweep = {"type": "object", "description": "Dotted keys to lists of values, run as a grid."}
+    cases = []
+    for name, reference in zip(names, references.values(), strict=True):
+        schema["$defs"][reference["$ref"].split("/")[-1]]["properties"]["sweep"] = sweep
+        cases.append({"if": {"properties": {"experiment": {"const": name}}}, "then": reference})
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "qexp config",
+        "type": "object",
+        "required": ["experiment"],
+        "properties": {"experiment": {"enum": names}},
+        "allOf": cases,
+    } | schema
+
+
+def markdown() -> str:
+    """Return a table of keys for what all experiments share, and one for each experiment."""
+    shared = list(_rows(RunConfig))
+    tables = {"Every experiment": shared} | {
+        f"`{name}`": [
+            row
+            for row in _rows(config_class(name))
+            if row not in shared and "`experiment`" not in row.split("|")[1]
+        ]
+        for name in experiments.names()
+    }
+    head = "| key | values | default | meaning |\n|---|---|---|---|\n"
+    return "\n".join(f"## {title}\n\n{head}{''.join(rows)}" for title, rows in tables.items())
+
+
+def _rows(section: type[Section], prefix: str = "") -> Iterator[str]:
+    properties = section.model_json_schema()["properties"]
+    for key, field in section.model_fields.items():
+        if inner := subsection(section, key):
+            yield from _rows(inner, f"{prefix}{key}.")
+            continue
+        value = None if field.is_required() else field.get_default(call_default_factory=True)
+        default = "" if value is None else f"`{json.dumps(value, default=str)}`".replace('"', "")
+        meaning = " ".join((field.description or "").split()).replace("|", r"\|")
+        yield f"| `{prefix}{key}` | {_values(properties[key])} | {default} | {meaning} |\n"
+
+
+def _values(schema: dict[str, Any]) -> str:
+    if "anyOf" in schema:
+        outer = {key: schema[key] for key in _BOUNDS if key in schema}
+        return "; ".join(_values(outer | m) for m in schema["anyOf"] if m.get("type") != "null")
+    if choices := schema.get("enum", [schema["const"]] if "const" in schema else []):
+        return ", ".join(f"`{choice}`" for choice in choices)
+    if schema["type"] == "array":
+        return f"list of {_values(schema['items'])}" if "items" in schema else "list"
+    bounds = [
+        f"{sign} {schema[key]:,}".removesuffix(".0")
+        for key, sign in _BOUNDS.items()
+        if key in schema
+    ]
+    kind = schema.get("format") or _TYPES.get(schema["type"], schema["type"])
+    return " ".join(filter(None, [kind, " and ".join(bounds)]))
+
+
+if __name__ == "__main__":
+    print(markdown(), end="")

@@ -1,0 +1,138 @@
+"""A thresholded neuron as a classifier: logit = gain * (output - threshold).
+
+Two classes take one neuron, which fires for the second. More take one each, and the highest wins.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import autograd.numpy as anp
+import numpy as np
+import pandas as pd
+
+from qexp.arrays import Array, Arrays, Floats, Traced
+from qexp.data import labelled
+from qexp.data.labelled import Labelled, Reduction, Split
+from qexp.data.tables import spelling
+from qexp.errors import InputError
+from qexp.experiments.base import Outcome, Trained, mean_with_error
+from qexp.experiments.neuron.circuits import ideal
+from qexp.experiments.neuron.config import given
+from qexp.experiments.neuron.task import Task
+from qexp.learning.loop import Context, train
+from qexp.learning.optimisers import Weights
+
+_ROWS_AT_ONCE = 1 << 24
+"""In phases."""
+
+
+class Classify(Task[Split]):
+    """Features become phases in [0, pi/2]. At least one phase stays 0, as their reference."""
+
+    def load(self, rng: np.random.Generator) -> Split:
+        data = self.config.data
+        rows = labelled.load(
+            given(data.source), data.target, features=data.features, ignore=data.ignore or ()
+        )
+        kept = _only(rows, data.classes) if data.classes else rows
+        return labelled.split(kept, given(data.test_fraction), rng, data.count)
+
+    def held_out(self, data: Split) -> Sequence[Array]:
+        return [data.test.x, data.test.y]
+
+    def train(self, data: Split, context: Context) -> Trained:
+        rows, settings = data.train, self.config.training
+        reduction = Reduction.fit(rows.x, self.size - 1)
+        reduced = reduction(rows.x)
+        model = reduction.arrays() | {"low": reduced.min(axis=0), "span": np.ptp(reduced, axis=0)}
+        model |= {"features": np.array(rows.features), "classes": np.array(rows.classes)}
+        x, count = self._phases(model, rows.x), len(rows.classes)
+        angles, truth = self.neuron.angles(x), np.eye(count)[rows.y]
+        centres = np.array([x[rows.y == label].mean(axis=0) for label in range(count == 2, count)])
+        start = np.array([ideal(x, centre) for centre in centres])
+        # The threshold is learnt in units of the outputs' spread, which may be very small.
+        middle, spread = start.mean(axis=1), start.std(axis=1) + 1e-6
+        state: Arrays = {
+            "phases": centres,
+            "shift": np.zeros(len(centres)),
+            "log_gain": -np.log(spread),
+        }
+        optimiser, size = self.optimiser(state), min(given(settings.batch_size), len(x))
+
+        def decision(weights: Weights) -> dict[str, Traced]:
+            threshold = middle + spread * weights["shift"]
+            return {"threshold": threshold, "gain": anp.exp(weights["log_gain"])}
+
+        def step(index: int, rng: np.random.Generator) -> dict[str, float]:
+            batch = rng.choice(len(x), size, replace=False)
+
+            def cross_entropy(weights: Weights) -> Traced:
+                outputs = [
+                    self.neuron.outputs(context.backend, angles[batch], phases, self.gradient)
+                    for phases in weights["phases"]
+                ]
+                logits = _logits(decision(weights), anp.stack(outputs, axis=1))
+                logits = logits - anp.max(logits, axis=1, keepdims=True)
+                totals = anp.log(anp.sum(anp.exp(logits), axis=1))
+                return anp.mean(totals - anp.sum(logits * truth[batch], axis=1))
+
+            return {"loss": optimiser.minimise(cross_entropy, 1 - index / given(settings.steps))}
+
+        history = train(context, state, step, given(settings.steps))
+        return Trained(model | decision(state) | {"phases": state["phases"]}, history)
+
+    def score(self, data: Split, model: Arrays, context: Context) -> Outcome:
+        from qexp.learning.baselines import classical_baselines
+
+        test, classes = data.test, model["classes"]
+        logits = self._measure(model, test.x, context)
+        right = logits.argmax(axis=1) == test.y
+        metrics = mean_with_error("accuracy", right) | classical_baselines(data, context)
+        scores = {
+            "line": test.lines,
+            "label": classes[test.y],
+            "prediction": classes[logits.argmax(axis=1)],
+        }
+        table = pd.DataFrame(scores | {"accuracy": right.astype(int)})
+        return Outcome(metrics, {"scores": table}, notes=test.notes)
+
+    def predict(self, model: Arrays, source: Path, context: Context) -> pd.DataFrame:
+        table, x = labelled.read_rows(source, model["features"].tolist())
+        labels = model["classes"][self._measure(model, x, context).argmax(axis=1)]
+        return pd.DataFrame({"line": table.lines, "prediction": labels})
+
+    def _phases(self, model: Arrays, x: Floats) -> Floats:
+        unit = (Reduction.of(model)(x) - model["low"]) / np.where(model["span"], model["span"], 1)
+        return np.pad(np.pi / 2 * unit.clip(0, 1), [(0, 0), (self.size - unit.shape[1], 0)])
+
+    def _measure(self, model: Arrays, x: Floats, context: Context) -> Floats:
+        w, outputs = model["phases"], []
+        for part in np.array_split(x, -(-len(x) * w.size // _ROWS_AT_ONCE)):
+            pairs = np.repeat(self._phases(model, part), len(w), axis=0), np.tile(w, (len(part), 1))
+            outputs.append(self.neuron.measure(context.backend, *pairs).reshape(len(part), len(w)))
+        logits: Floats = _logits(model, np.concatenate(outputs))
+        return logits
+
+
+def _logits(decision: Weights, outputs: Traced) -> Traced:
+    logits = decision["gain"] * (outputs - decision["threshold"])
+    return logits * np.array([0.0, 1.0]) if outputs.shape[1] == 1 else logits
+
+
+def _only(rows: Labelled, names: Sequence[str]) -> Labelled:
+    """Keep the rows of some classes, numbered in the order given."""
+    number = {spelling(name): n for n, name in enumerate(rows.classes)}
+    number |= {name: n for n, name in enumerate(rows.classes)}
+    renumbered, kept = np.full(len(rows.classes), -1), []
+    for name in names:
+        old = number.get(name, number.get(spelling(name)))
+        if old is None or renumbered[old] >= 0:
+            cause = "no row has" if old is None else "it repeats"
+            raise InputError(
+                f"data.classes: {cause} the label {name!r}. The labels: {', '.join(rows.classes)}."
+            )
+        renumbered[old] = len(kept)
+        kept.append(rows.classes[old])
+    y = renumbered[rows.y]
+    return replace(rows, y=y, classes=tuple(kept)).take(y >= 0)

@@ -1,0 +1,77 @@
+"""Recovering hidden phases by descent on cost = mean((wanted - output)^2) / 2."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import autograd.numpy as anp
+import numpy as np
+import pandas as pd
+
+from qexp.arrays import Array, Arrays, Floats, Traced
+from qexp.experiments.base import Outcome, Trained, mean_with_error
+from qexp.experiments.neuron.circuits import ideal
+from qexp.experiments.neuron.config import given
+from qexp.experiments.neuron.task import Task
+from qexp.learning.loop import Context, History, train
+from qexp.learning.optimisers import Weights
+
+
+class Inputs(NamedTuple):
+    """The hidden phases, and inputs to learn from and to test on."""
+
+    target: Floats
+    train: Floats
+    test: Floats
+
+
+class Sigmoid(Task[Inputs]):
+    """A common phase changes nothing, so every vector's first phase is fixed at 0."""
+
+    def _draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return np.pad(rng.uniform(0, 2 * np.pi, (count, self.size - 1)), [(0, 0), (1, 0)])
+
+    def load(self, rng: np.random.Generator) -> Inputs:
+        count = given(self.config.data.count)
+        return Inputs(self._draw(rng, 1)[0], self._draw(rng, count), self._draw(rng, count))
+
+    def held_out(self, data: Inputs) -> Sequence[Array]:
+        return [data.target, data.test]
+
+    def train(self, data: Inputs, context: Context) -> Trained:
+        settings, backend = self.config.training, context.backend
+        angles, wanted = self.neuron.angles(data.train), ideal(data.train, data.target)
+        state: Arrays = {"phases": self._draw(context.rng("weights"), 1)[0]}
+        optimiser, free = self.optimiser(state), np.arange(self.size) > 0
+
+        def cost(weights: Weights) -> Traced:
+            outputs = self.neuron.outputs(backend, angles, weights["phases"] * free, self.gradient)
+            errors = outputs - wanted
+            return anp.dot(errors, errors) / (2 * len(wanted))
+
+        def step(index: int, rng: np.random.Generator) -> dict[str, float]:
+            affinity = float(ideal(state["phases"], data.target))
+            return {"cost": optimiser.minimise(cost), "affinity": affinity}
+
+        # Only plain descent on an exact gradient never raises the cost on its way down.
+        steady = backend.exact and settings.optimiser == "descent" and settings.gradient != "spsa"
+
+        def stop(history: History) -> bool:
+            rose = len(history) > 1 and history[-1]["cost"] > history[-2]["cost"]
+            return history[-1]["cost"] < given(settings.tolerance) or (steady and rose)
+
+        history = train(context, state, step, given(settings.steps), stop)
+        return Trained({"phases": state["phases"], "steps": np.array(len(history))}, history)
+
+    def score(self, data: Inputs, model: Arrays, context: Context) -> Outcome:
+        x = np.concatenate([data.train, data.test])
+        wanted = ideal(x, data.target)
+        outputs = self.neuron.measure(context.backend, x, model["phases"])
+        seen, unseen = np.split((outputs - wanted) ** 2 / 2, 2)
+        metrics = {"affinity": float(ideal(model["phases"], data.target)), "cost": seen.mean()}
+        metrics |= mean_with_error("test_cost", unseen) | {"steps": int(model["steps"])}
+        scores = {
+            "ideal": wanted[len(seen) :],
+            "measured": outputs[len(seen) :],
+            "test_cost": unseen,
+        }
+        return Outcome(metrics, {"scores": pd.DataFrame(scores)})

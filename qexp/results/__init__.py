@@ -1,0 +1,1 @@
+"""Result folders: writing, reading, comparing and reporting on them."""

@@ -1,0 +1,104 @@
+"""Carrying out one run, in a folder that the caller has locked."""
+
+import math
+import shutil
+import time
+from collections.abc import Callable, Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from qexp.backends.base import Backend
+from qexp.backends.factory import open_backend
+from qexp.backends.mitigation import with_raw
+from qexp.errors import InputError, PausedError, QexpError
+from qexp.experiments.base import Outcome, Trained
+from qexp.learning.loop import Context, Monitor
+from qexp.results import writing
+from qexp.results.record import Record, now
+from qexp.results.stored import Run
+from qexp.runner.checkpoints import Checkpointer
+from qexp.runner.job import Job, digest_arrays
+
+
+def perform(
+    job: Job, data: Any, backend: Backend, monitor: Monitor
+) -> tuple[Trained, Outcome, Outcome | None]:
+    """Train (or take the trained model) and score. The last result is the unmitigated score."""
+    experiment, seed = job.experiment(), job.config.seed
+    if job.trained:
+        trained = Trained(job.trained.model, job.trained.tables.get("history"))
+    else:
+        trained = experiment.train(data, Context(backend, seed, monitor))
+
+    def score(on: Backend) -> Outcome:
+        return experiment.score(data, trained.model, Context(on, seed, monitor))
+
+    return trained, *with_raw(backend, score)
+
+
+def execute(
+    job: Job,
+    data: Any,
+    folder: Path,
+    jobs: Path,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Run:
+    """Run or resume a job. `jobs` is where a real device's jobs and counts are kept."""
+    config, start = job.config, time.monotonic()
+    backend = open_backend(config.backend, config.seed, jobs)
+    record = Record(
+        experiment=config.experiment,
+        simulated=config.backend.simulated,
+        identity=job.identity,
+        revision=config.revision,
+        config=config.model_dump(mode="json"),
+        data_digests=job.digests,
+        held_out_digest=digest_arrays(job.experiment().held_out(data)),
+    )
+    if job.trained:
+        origin = {"identity": job.trained.record.identity, "backend": job.trained.backend}
+        record.trained_by = job.trained.record.trained_by or origin
+    existed, checkpoint = folder.exists(), folder / "checkpoint.npz"
+    record.save(folder)
+    try:
+        writing.write_config(folder, record.config)
+        trained, outcome, raw = perform(job, data, backend, Checkpointer(checkpoint, progress))
+        metrics = _numbers({**outcome.metrics, **_raw_metrics(job, outcome, raw)})
+        history = {} if trained.history is None else {"history": trained.history}
+        record.text_columns = writing.write_tables(folder, {**history, **outcome.tables})
+        writing.write_arrays(folder / "model.npz", trained.model)
+        writing.write_arrays(folder / "arrays.npz", outcome.arrays)
+        writing.write_metrics(folder, metrics)
+        record.notes, record.facts = list(outcome.notes), dict(outcome.facts)
+        record.status, record.finished = "done", now()
+    except BaseException as error:
+        paused = isinstance(error, KeyboardInterrupt | PausedError)
+        record.status = "interrupted" if paused else "failed"
+        record.error = str(error) if isinstance(error, QexpError) else type(error).__name__
+        if isinstance(error, InputError) and not (existed or jobs.exists()):
+            shutil.rmtree(folder)
+        raise
+    finally:
+        if folder.exists():
+            spent = backend.provenance() | {"seconds": round(time.monotonic() - start, 3)}
+            record = record.model_copy(update=spent)
+            record.save(folder)
+    checkpoint.unlink(missing_ok=True)
+    return Run(folder, record)
+
+
+def _raw_metrics(job: Job, mitigated: Outcome, raw: Outcome | None) -> dict[str, float]:
+    """Return `raw_<name>` for the main metrics, and for any other that mitigation changed."""
+    return {
+        f"raw_{name}": value
+        for name, value in (raw.metrics if raw else {}).items()
+        if name.removesuffix("_se") in job.config.better or value != mitigated.metrics.get(name)
+    }
+
+
+def _numbers(metrics: Mapping[str, float]) -> dict[str, float]:
+    for name, value in metrics.items():
+        if not math.isfinite(value):
+            raise QexpError(f"The metric {name} came out as {value}, so no metrics were written.")
+    return {name: int(v) if isinstance(v, Integral) else float(v) for name, v in metrics.items()}
