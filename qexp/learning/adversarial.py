@@ -35,9 +35,10 @@ class Gan:
     discriminator_optimiser: Descent
     generator_optimiser: Descent
     adversarial_weight: float = 1.0
+    discriminator_steps: int = 1
 
     def train_discriminator(self, real: Samples, fake: Samples) -> float:
-        """Take a step down -E log D(real) - E log(1 - D(fake)), and return that loss."""
+        """Step down -E log D(real) - E log(1 - D(fake)); return that loss as it was before."""
         points = np.concatenate([real.points, getval(fake.points)])
         mass = np.concatenate([real.masses(), getval(fake.masses())])
         signs = np.repeat([-1.0, 1.0], [len(real.points), len(fake.points)])[:, None]
@@ -45,7 +46,9 @@ class Gan:
         def loss(weights: Weights) -> Traced:
             return anp.dot(mass, anp.logaddexp(0, signs * self.discriminator(weights, points)))[0]
 
-        return self.discriminator_optimiser.minimise(loss)
+        steps = range(self.discriminator_steps)
+        first, *_ = [self.discriminator_optimiser.minimise(loss) for _ in steps]
+        return first
 
     def train_generator(
         self,
@@ -56,7 +59,7 @@ class Gan:
         """Take a step down the generator's own loss + weight * -E log D(fake); return the losses.
 
         `generate(weights)` returns fake samples and its own loss (0 if it has none). Given `real`,
-        the discriminator first takes a step on those same fakes, so their circuits run once.
+        the discriminator first trains on those same fakes, so their circuits run once.
         """
         losses: dict[str, float] = {}
 
