@@ -19,3 +19,4 @@ training:
   learning_rate: 0.008    # a
   perturbation: 0.01      # c
   discriminator_rate: 0.002
+  discriminator_steps: 1

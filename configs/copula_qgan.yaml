@@ -6,4 +6,4 @@ seed: 1
 model:
   kind: qgan              # qubits and layers follow the data: 3 and 1 for two assets
 training:
-  steps: 800              # from each of 8 random starts; the best fit is kept
+  steps: 500              # from each of 8 random starts; the best fit is kept

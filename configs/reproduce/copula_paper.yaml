@@ -16,5 +16,6 @@ training:
   learning_rate: 0.008
   perturbation: 0.01
   discriminator_rate: 0.002
+  discriminator_steps: 1
 sweep:
   seed: [1, 2, 3, 4, 5]

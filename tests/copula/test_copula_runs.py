@@ -42,6 +42,18 @@ def test_24_parameters_learn_the_copula(run, name, ks, kl):
     assert metrics["parameters"] == 24
 
 
+def test_a_deeper_qgan_settles_closer_to_the_data(run):
+    assert run({"experiment": "copula", "model": {"layers": 3}})["kl_divergence"] < 0.015
+
+
+def test_a_sweep_shows_its_models_side_by_side(cli):
+    sweep = {"model.kind": ["gan", "qcbm"], "model.marginals": ["ranks", "gaussian"]}
+    config = {"experiment": "copula", "training": QUICK, "sweep": sweep}
+    Path("sweep.yaml").write_text(yaml.safe_dump(config))
+    assert cli("run", "sweep.yaml", "--out", "out").status == 0
+    assert Path("out/figures/cells.png").exists()
+
+
 def test_risk_against_figures_worked_out_from_the_prices(run):
     metrics = run(shipped("risk"))
     returns = PRICES[["AAPL", "MSFT"]].pct_change().dropna()

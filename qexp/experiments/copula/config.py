@@ -94,7 +94,7 @@ class Training(Section):
     """How the generator is trained."""
 
     steps: int | None = Field(None, ge=1, le=100_000)
-    """Steps from each start. Omitted: 800 for `qgan`, 300 for `qcbm`, 4,000 for `gan`."""
+    """Steps from each start. Omitted: 500 for `qgan`, 300 for `qcbm`, 4,000 for `gan`."""
     starts: Annotated[int, Field(ge=1, le=100)] | Literal["auto"] = "auto"
     """Random starts; the one that fits the training data best is kept. `auto`: 8 for a circuit
     of one layer and two assets on an exact backend, else 1."""
@@ -105,6 +105,8 @@ class Training(Section):
     """The generator's. Omitted: 0.04 for `qgan`, 0.15 for `qcbm`, 0.005 for `gan`."""
     discriminator_rate: float | None = Field(None, gt=0, le=10)
     """The discriminator's, under Adam. Omitted: 0.02 for `qgan`, 0.005 for `gan`."""
+    discriminator_steps: int = Field(3, ge=1, le=100)
+    """Discriminator updates in a step, all on the same shots."""
     gradient: Literal["exact", "parameter_shift", "spsa"] = "exact"
     """How the circuit is differentiated. `exact` is the adjoint method on the exact builtin
     backend, and parameter shift elsewhere."""
@@ -114,7 +116,11 @@ class Training(Section):
     """Generator updates in a step. The k-th divides the rate by k, and c by k^0.101."""
 
 
-_DEFAULTS = {"qgan": (800, 0.04, 0.02), "qcbm": (300, 0.15, None), "gan": (4000, 0.005, 0.005)}
+_DEFAULTS: dict[str, dict[str, float]] = {
+    "qgan": {"steps": 500, "learning_rate": 0.04, "discriminator_rate": 0.02},
+    "qcbm": {"steps": 300, "learning_rate": 0.15},
+    "gan": {"steps": 4000, "learning_rate": 0.005, "discriminator_rate": 0.005},
+}
 
 
 class Config(RunConfig):
@@ -138,9 +144,7 @@ class Config(RunConfig):
 
     @model_validator(mode="after")
     def _fill(self) -> Self:
-        steps, rate, discriminator_rate = _DEFAULTS[self.model.kind]
-        training = self.training
-        training.steps = training.steps or steps
-        training.learning_rate = training.learning_rate or rate
-        training.discriminator_rate = training.discriminator_rate or discriminator_rate
+        for key, value in _DEFAULTS[self.model.kind].items():
+            if getattr(self.training, key) is None:
+                setattr(self.training, key, value)
         return self

@@ -1,6 +1,8 @@
 """Figures of a copula run, and of several runs side by side."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice, zip_longest
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
+from qexp.arrays import Floats
 from qexp.experiments.base import Stored
 from qexp.experiments.copula import cells
 from qexp.experiments.copula.config import Config
@@ -21,6 +24,7 @@ _BASELINES = {
     "t": ("t copula", COLOURS[3], "-."),
 }
 _TITLES = {"ks_statistic": "KS statistic", "kl_divergence": "KL(data || model), nats"}
+_MOST_MODELS = 11
 _POINTS = 5000
 """The most days in a scatter plot."""
 
@@ -36,36 +40,26 @@ def draw(run: Run) -> Iterator[tuple[str, Figure]]:
 
 
 def draw_together(runs: Mapping[str, Run]) -> Iterator[tuple[str, Figure]]:
-    """Yield each setting's KS, KL and expected shortfall, a dot for each seed."""
-    groups: dict[str, list[str]] = {}
-    for label, run in runs.items():
-        groups.setdefault(run.config.model_dump_json(exclude={"seed"}), []).append(label)
-    names = [
-        _shared_words(labels) or runs[labels[0]].config.model.kind for labels in groups.values()
-    ]
-    figure, axes = panels(1, 3, (3.4, 1.6 + 0.3 * len(groups)), sharey=True)
-    everything = pd.DataFrame([run.metrics for run in runs.values()], index=list(runs))
-    for ax, (metric, title) in zip(axes, (_TITLES | {"es_99": "99% ES"}).items(), strict=True):
-        for row, labels in enumerate(groups.values()):
-            ax.plot(
-                everything.loc[labels, metric], [row] * len(labels), "o", color=MODEL, alpha=0.6
-            )
-        for name, (label, colour, line) in _BASELINES.items():
-            mean = everything[f"baseline_{name}_{metric}"].mean()
-            ax.axvline(mean, color=colour, linestyle=line, label=label)
-        ax.set_xlabel(title)
-    axes[2].axvline(everything["baseline_historical_es_99"].mean(), color=DATA, label="historical")
-    axes[2].xaxis.set_major_formatter(_percent)
-    axes[0].set_yticks(range(len(groups)), [literal(name) for name in names])
-    axes[0].set_ylim(len(groups) - 0.5, -0.5)
-    figure.legend(*axes[2].get_legend_handles_labels(), loc="outside upper center", ncols=4)
-    yield "models", figure
+    """Yield the first two assets' density by cell: the first run's data, then each run's model."""
+    shown = dict(islice(runs.items(), _MOST_MODELS))
+    real = cells.tables_of_points(next(iter(shown.values())).arrays["real_unit"])
+    tables = [real[0], *(run.arrays["generated_tables"][0] for run in shown.values())]
+    titles = ["Real", *(fill(literal(label), 28) for label in shown)]
+    figure, axes = panels(-(-len(tables) // 4), min(len(tables), 4), (2.6, 2.6))
+    _densities(figure, axes[: len(tables)], tables)
+    for ax, title in zip_longest(axes, titles):
+        ax.set(title=title or "", visible=title is not None)
+    yield "cells", figure
 
 
-def _shared_words(labels: list[str]) -> str:
-    """Return what the labels of one setting's seeds have in common."""
-    first, *others = (label.replace(",", " ").split() for label in labels)
-    return " ".join(word for word in first if all(word in other for other in others))
+def _densities(figure: Figure, axes: list[Any], tables: list[Floats]) -> None:
+    """Shade one table on each of the axes, all to one scale."""
+    densities = np.array(tables) * cells.SIDE**2
+    for ax, density in zip(axes, densities, strict=True):
+        image = ax.imshow(
+            density.T, "Greys", vmin=0, vmax=densities.max(), origin="lower", extent=(0, 1, 0, 1)
+        )
+    figure.colorbar(image, ax=axes, label="density (independence: 1)", shrink=0.7)
 
 
 def _growth(run: Run) -> Figure:
@@ -86,21 +80,13 @@ def _samples(run: Run) -> Figure:
     worst = int(run.tables["pairs"]["ks_statistic"].to_numpy().argmax())
     pair = pairs(len(run.model["assets"]))[worst]
     first, second = map(literal, run.model["assets"][pair])
-    tables = {
-        "real": cells.tables_of_points(run.arrays["real_unit"])[worst] * cells.SIDE**2,
-        "generated": run.arrays["generated_tables"][worst] * cells.SIDE**2,
-    }
     figure, axes = panels(2, 3, (3.3, 3.0), sharex="col", sharey="col")
-    rows = zip(tables, (DATA, MODEL), (axes[:3], axes[3:]), strict=True)
+    rows = zip(("real", "generated"), (DATA, MODEL), (axes[:3], axes[3:]), strict=True)
     for source, colour, (returns, unit, density) in rows:
         for ax, space in ((returns, "returns"), (unit, "unit")):
             points = run.arrays[f"{source}_{space}"][:, pair]
             shown = points[:: 1 + len(points) // _POINTS]
             ax.scatter(*shown.T, s=4, color=colour, alpha=0.45, linewidths=0)
-        most = max(table.max() for table in tables.values())
-        image = density.imshow(
-            tables[source].T, "Greys", vmin=0, vmax=most, origin="lower", extent=(0, 1, 0, 1)
-        )
         returns.set_title(f"{source.capitalize()} returns")
         unit.set(title=f"{source.capitalize()}, in copula space", xlim=(0, 1), ylim=(0, 1))
         density.set_title(f"{source.capitalize()}, by cell")
@@ -110,7 +96,8 @@ def _samples(run: Run) -> Figure:
         returns.set_ylabel(second)
     for ax in axes[3:]:
         ax.set_xlabel(first)
-    figure.colorbar(image, ax=axes[2::3], label="density (independence: 1)", shrink=0.7)
+    real = cells.tables_of_points(run.arrays["real_unit"])
+    _densities(figure, axes[2::3], [real[worst], run.arrays["generated_tables"][worst]])
     return figure
 
 
@@ -125,6 +112,8 @@ def _training(run: Run) -> Figure:
     for ax, name, title in ((ks, "grid_ks", "KS statistic"), (kl, "grid_kl", "KL(data || model)")):
         ax.plot(history[name], linewidth=0.8)
         ax.set(title=f"{title} on the grid", xlabel="step", ylim=(0, None))
+    for ax in (losses, ks, kl):
+        ax.locator_params("x", integer=True, nbins=5)
     return figure
 
 

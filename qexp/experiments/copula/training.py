@@ -57,8 +57,8 @@ def fit(
 class _Player(ABC):
     """One start. Its arrays live in the loop's `state`, under names that begin with `prefix`."""
 
-    momentum = 0.5
-    """Adam's first decay: low where a discriminator keeps moving the target."""
+    momentum: float
+    """Adam's first decay. Against a discriminator, too much makes a generator circle its goal."""
 
     def __init__(
         self,
@@ -121,7 +121,8 @@ class _Player(ABC):
         self.state.update(weights)
         rate = cast(float, self.training.discriminator_rate)
         optimiser = Adam(self.state, weights, rate, (self.momentum, 0.999))
-        return Gan(discriminator, optimiser, self.optimiser)
+        steps = self.training.discriminator_steps
+        return Gan(discriminator, optimiser, self.optimiser, discriminator_steps=steps)
 
     def prepare(self, rng: np.random.Generator) -> None:  # noqa: B027
         """Set up whatever else `update` needs."""
@@ -154,6 +155,8 @@ class _Qcbm(_Player):
 class _Qgan(_Player):
     """The discriminator judges one pair's cell at a time; the circuit moves mass between cells."""
 
+    momentum = 0.0
+
     def prepare(self, rng: np.random.Generator) -> None:
         # An asset's input k says whether its cell is k or higher, so a single cell can be told
         # apart and neighbours look alike. The assets outside the pair read 0.
@@ -175,6 +178,8 @@ class _Qgan(_Player):
 
 class _ClassicalGan(_Player):
     """The discriminator judges whole points; the network moves them."""
+
+    momentum = 0.5
 
     def prepare(self, rng: np.random.Generator) -> None:
         self.draws = BATCH
