@@ -5,7 +5,7 @@ seed: 1
 
 data:
   source: digits        # or your own table, with its label column: {source: my.csv, target: label}
-  classes: [3, 8]       # remove this line for every class, with a neuron each
+  classes: ["3", "8"]   # remove this line for every class, with a neuron each
 
 model:
   qubits: 4             # 16 phases: 15 principal components and a reference

@@ -17,5 +17,6 @@ model:
   synthesis: hsgs
 
 training:
+  starts: 16            # descend from the best of these: 50 inputs leave false minima
   learning_rate: 0.1
   steps: 5000           # the paper could afford 10 on this device

@@ -33,7 +33,7 @@ def run(
     plots: bool = True,
     force: bool = False,
 ) -> Run | Sweep:
-    """Run a config, given as a file or a dict. If a point fails, the others run before it raises."""
+    """Run a config, as a file or a dict. If a point fails, the others run before this raises."""
     work = Work.of(load_order(config, overrides), Path(out) if out else None, force)
     work.check()
     result = work.carry_out(Options(plots, jobs, cluster))

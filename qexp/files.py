@@ -1,4 +1,4 @@
-"""Writing a file so that a reader, or a crash, finds either the old content or all of the new."""
+"""Reading a file up to a limit, and writing one so that a crash leaves it old or wholly new."""
 
 import json
 import os
@@ -6,6 +6,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+from qexp.errors import InputError
+
+
+def read_limited(path: Path, limit: int) -> bytes:
+    """Return a user's file, which may hold up to `limit` bytes."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    if len(content) > limit:
+        raise InputError(f"{path} is over the limit of {limit / 10**6:g} MB.")
+    return content
 
 
 @contextmanager

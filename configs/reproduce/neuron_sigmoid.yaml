@@ -4,7 +4,7 @@ task: sigmoid
 backend: {kind: builtin, shots: 1024}
 data: {count: 50}
 model: {synthesis: hsgs}
-training: {steps: 5000}
+training: {starts: 16, steps: 5000}
 sweep:
   backend.device: [null, fake_santiago, fake_yorktown]
   seed: [1, 2, 3, 4, 5]

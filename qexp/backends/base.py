@@ -17,6 +17,9 @@ from qexp.schema import BackendConfig
 from qexp.seeds import stream
 from qexp.simulator.gates import flatten
 
+_SAMPLED_AT_ONCE = 1 << 25
+"""Probabilities that `sample` asks for in one call."""
+
 
 class Backend(ABC):
     """Runs templates on rows of parameter values."""
@@ -88,7 +91,10 @@ class Backend(ABC):
             [exact] = self.probabilities(template, weights=weights)
             return self.rng.choice(template.outcomes, count, p=exact / exact.sum())
         rows = -(-count // self.shots)
-        total = self.probabilities(template, np.empty((rows, 0)), weights).sum(axis=0).cumsum()
+        total, step = np.zeros(template.outcomes), max(1, _SAMPLED_AT_ONCE // template.outcomes)
+        for start in range(0, rows, step):
+            some = np.empty((min(step, rows - start), 0))
+            total += self.probabilities(template, some, weights).sum(axis=0).cumsum()
         # Evenly spaced quantiles return the counted shots themselves, and resample mitigated ones.
         quantiles = (np.arange(rows * self.shots) + 0.5) / (rows * self.shots)
         return self.rng.permutation(np.searchsorted(total, quantiles * total[-1]))[:count]

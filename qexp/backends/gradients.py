@@ -17,6 +17,9 @@ Run: TypeAlias = Callable[[Sequence[Request]], list[Floats]]
 Pullback: TypeAlias = Callable[[Floats], Floats]
 """Maps d loss / d probabilities, (rows, outcomes), to d loss / d values, (rows, parameters)."""
 
+_AT_ONCE = 1 << 25
+"""Angles and probabilities in one call: far more circuits than a device's job holds."""
+
 
 class Gradient(Protocol):
     """A way to differentiate outcome probabilities."""
@@ -41,19 +44,24 @@ class ParameterShift:
         template, angles = _one_parameter_a_gate(request.template)
         moved = angles.depending_on(columns)
         rows, count = len(request.values), len(moved)
-        batch = np.repeat(angles.evaluate(request.values)[:, None], 1 + 2 * count, axis=1)
-        batch[:, 1 + np.arange(count), moved] += np.pi / 2
-        batch[:, 1 + count + np.arange(count), moved] -= np.pi / 2
-        [flat] = run([Request(template, batch.reshape(rows * (1 + 2 * count), angles.count))])
-        result = flat.reshape(rows, 1 + 2 * count, template.outcomes)
+        result = np.empty((rows, template.outcomes))
+        slopes = np.empty((rows, count, template.outcomes))
+        step = max(1, _AT_ONCE // ((1 + 2 * count) * (angles.count + template.outcomes)))
+        for some in (slice(start, start + step) for start in range(0, rows, step)):
+            batch = np.repeat(angles.evaluate(request.values[some])[:, None], 1 + 2 * count, axis=1)
+            batch[:, 1 + np.arange(count), moved] += np.pi / 2
+            batch[:, 1 + count + np.arange(count), moved] -= np.pi / 2
+            values = batch.reshape(len(batch) * (1 + 2 * count), angles.count)
+            found = run([Request(template, values)])[0].reshape(len(batch), 1 + 2 * count, -1)
+            result[some] = found[:, 0]
+            slopes[some] = (found[:, 1 : 1 + count] - found[:, 1 + count :]) / 2
 
         def pullback(cotangent: Floats) -> Floats:
-            losses = np.einsum("rso,ro->rs", result, cotangent)
             by_angle = np.zeros((rows, angles.count))
-            by_angle[:, moved] = (losses[:, 1 : 1 + count] - losses[:, 1 + count :]) / 2
+            by_angle[:, moved] = np.einsum("rao,ro->ra", slopes, cotangent)
             return angles.pullback(request.values, by_angle)
 
-        return result[:, 0], pullback
+        return result, pullback
 
 
 @dataclass(frozen=True)

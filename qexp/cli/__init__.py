@@ -16,21 +16,21 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for name, command in {
-    "init": configs.init,
-    "validate": configs.validate,
-    "estimate": configs.estimate,
-    "run": running.run,
-    "evaluate": running.evaluate,
-    "predict": models.predict,
-    "sample": models.sample,
-    "list": reading.list_runs,
-    "show": reading.show,
-    "compare": reading.compare,
-    "report": reading.report,
-    "schema": configs.schema,
-}.items():
-    app.command(name)(handled(command))
+for name, command in [
+    ("init", handled(configs.init)),
+    ("validate", handled(configs.validate)),
+    ("estimate", handled(configs.estimate)),
+    ("run", handled(running.run)),
+    ("evaluate", handled(running.evaluate)),
+    ("predict", handled(models.predict)),
+    ("sample", handled(models.sample)),
+    ("list", handled(reading.list_runs)),
+    ("show", handled(reading.show)),
+    ("compare", handled(reading.compare)),
+    ("report", handled(reading.report)),
+    ("schema", handled(configs.schema)),
+]:
+    app.command(name)(command)
 
 
 def _version(asked: bool) -> None:

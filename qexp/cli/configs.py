@@ -64,12 +64,15 @@ def estimate(
     cost = estimate_all(Work.of(order, None, False, trained).jobs)
     names = ["circuits", "shots", "depth", "two_qubit_gates", "jobs", "qpu_seconds"]
     figures = {name: getattr(cost, name) for name in names}
+    sampled = all(each.backend.shots for each in order.configs)
+    figures |= {} if sampled else {"jobs": None, "qpu_seconds": None}
     if as_json:
         print(json.dumps(figures, indent=2))
         return
-    print_table("", ["", order.name], [[k, f"{round(v, 1):,}"] for k, v in figures.items()])
+    rows = [[key, f"{round(value, 1):,}"] for key, value in figures.items() if value is not None]
+    print_table("", ["", order.name], rows)
     budget = min(each.backend.budget_seconds for each in order.configs)
-    if any(each.backend.shots is None for each in order.configs):
+    if not sampled:
         say("\nA device needs shots: add --set backend.shots=1024 to see their cost.")
     else:
         verdict = "within" if cost.qpu_seconds <= budget else "over"

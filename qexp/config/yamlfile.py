@@ -11,9 +11,10 @@ from typing import Any
 import yaml
 
 from qexp.errors import InputError
+from qexp.files import read_limited
 from qexp.schema import FileText
 
-MAX_BYTES = 256 * 1024
+MAX_BYTES = 250_000
 MAX_DEPTH = 20
 MAX_VALUES = 50_000
 """Counted with aliases expanded."""
@@ -33,20 +34,11 @@ class Document:
 
 def read_document(path: Path) -> Document:
     """Read a config file."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
-    return parse(content, str(path), path.absolute().parent)
+    return parse(read_limited(path, MAX_BYTES), str(path), path.absolute().parent)
 
 
 def parse(content: bytes | str, source: str, folder: Path) -> Document:
     """Parse YAML from `source`. Paths in it are relative to `folder`; keys become lower case."""
-    if len(content) > MAX_BYTES:
-        raise InputError(
-            f"{source}: larger than the limit of {MAX_BYTES // 1024} KiB for a config."
-        )
     document = Document(source, folder)
     try:
         _check_depth(content)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from qexp.errors import InputError
+from qexp.files import read_limited
 
 MAX_BYTES = 250_000_000
 MAX_ROWS = 1_000_000
@@ -45,18 +46,6 @@ def read_grid(path: Path) -> Grid:
     sample = list(islice(filter(str.strip, lines), SAMPLE))
     separator = max(_SEPARATORS, key=lambda separator: _longest_split(sample, separator))
     return _collect(path, _records(path, lines, separator), separator)
-
-
-def read_limited(path: Path, limit: int) -> bytes:
-    """Return a user's file, which may hold up to `limit` bytes."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(limit + 1)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    if len(content) > limit:
-        raise InputError(f"{path} is over the limit of {limit / 10**6:g} MB.")
-    return content
 
 
 def _decode(path: Path, content: bytes) -> str:

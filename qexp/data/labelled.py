@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from qexp.arrays import Array, Arrays, Floats, Ints
 from qexp.data.numerals import is_number
@@ -176,6 +177,20 @@ def read_rows(path: Path, features: Sequence[str]) -> tuple[Table, Floats]:
     """Read new rows to predict on: the table, and its `features`, found by name in any order."""
     table = read_table(path)
     return table, _matrix(table, [table.column(str(name)) for name in features])
+
+
+def with_predictions(
+    table: Table, features: Sequence[str], x: Floats, predicted: Array
+) -> pd.DataFrame:
+    """Return the rows that `read_rows` read, with a further column of predictions."""
+    name = "prediction"
+    while name in map(spelling, table.header):
+        name += "2"
+    result = pd.DataFrame(table.cells, columns=list(table.header))
+    for position, column in enumerate(features):
+        result.isetitem(table.column(column), x[:, position])  # as numbers, in one notation
+    result[name] = predicted
+    return result
 
 
 def _bundled(name: str) -> Table:

@@ -79,7 +79,7 @@ class Experiment(ABC, Generic[C, D]):
 
     @abstractmethod
     def held_out(self, data: D) -> Sequence[Array]:
-        """Return what the model is scored on. Runs where this is equal are compared item by item."""
+        """Return what the model is scored on. Runs that share it are compared item by item."""
 
     @abstractmethod
     def train(self, data: D, context: Context) -> Trained:

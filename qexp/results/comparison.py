@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from qexp.config.loading import is_under
 from qexp.errors import InputError, suggestion
 from qexp.results.groups import Group, gather
 from qexp.results.statistics import Difference, paired, welch
@@ -16,7 +17,7 @@ from qexp.results.stored import Run, Sweep
 
 
 class Comparison:
-    """Groups of runs, labelled A, B, C and so on. Each is set against A."""
+    """Groups of runs, labelled A, B, C and so on. Each is set against its `reference`."""
 
     def __init__(
         self, sources: Iterable[str | Path | Run | Sweep], metrics: Sequence[str] = ()
@@ -45,6 +46,12 @@ class Comparison:
             every = [g.settings | {"seed": g.first.settings["seed"]} for g in groups]
         keys = dict.fromkeys(key for settings in every for key in settings)
         differing = [key for key in keys if any(s.get(key) != every[0].get(key) for s in every)]
+        if len({group.source for group in groups}) == 1:  # leave out defaults that merely follow
+            swept = [key for key in differing if is_under(key, groups[0].swept)]
+            if len({repr([settings.get(key) for key in swept]) for settings in every}) == len(
+                every
+            ):
+                differing = swept
         return {
             label: {key: settings.get(key) for key in differing}
             for label, settings in zip(self.groups, every, strict=True)
@@ -62,7 +69,7 @@ class Comparison:
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        """A row for each group and metric: mean, standard error, and the difference from A."""
+        """A row for each group and metric: mean, standard error, and difference with interval."""
         return pd.DataFrame(
             self._row(label, name)
             for name in self.names
@@ -70,9 +77,16 @@ class Comparison:
             if name in group.values
         )
 
+    @cached_property
+    def reference(self) -> dict[str, str]:
+        """For each group, the first with the same task and data; if no two share those, A."""
+        first: dict[str, str] = {}
+        alike = {label: first.setdefault(g.problem, label) for label, g in self.groups.items()}
+        return dict.fromkeys(alike, "A") if len(first) == len(alike) else alike
+
     def difference(self, label: str, metric: str) -> Difference | None:
-        """Return a group's difference from A, if it is another group and both have the metric."""
-        a, b = self.groups["A"], self.groups[label]
+        """Return a group's difference from its reference, if that is another with this metric."""
+        a, b = self.groups[self.reference[label]], self.groups[label]
         if a is b or metric not in a.values or metric not in b.values:
             return None
         first, second = a.sample(metric), b.sample(metric)
@@ -88,8 +102,19 @@ class Comparison:
                 return paired(before.to_numpy(float), after.to_numpy(float), "paired test items")
         return Difference(float(second.mean() - first.mean()))
 
+    def best_baseline(self, label: str, metric: str) -> str | None:
+        """Return the name of a group's best classical baseline for a main metric, if it has any."""
+        group, choose = self.groups[label], max if self.better.get(metric) == "higher" else min
+        rivals = [
+            n
+            for n in group.values
+            if n.startswith("baseline_") and main_name(n, group.values) == metric
+        ]
+        best = choose(rivals, key=lambda rival: group.estimate(rival)[0], default=None)
+        return best if metric in self.better else None
+
     def verdict(self, metric: str, difference: Difference) -> str:
-        """Put a difference from A in a word or two."""
+        """Put a difference in a word or two."""
         if difference.margin is None:
             return "one run can't tell"
         if not difference.real:
@@ -102,8 +127,9 @@ class Comparison:
         mean, error = self.groups[label].estimate(name)
         row = {"group": label, "metric": name, "runs": len(self.groups[label].values[name])}
         row |= {"mean": mean, "se": error, "better": self.better.get(main_name(name, self.better))}
-        row |= dict.fromkeys(["difference", "low", "high", "method", "verdict"])
+        row |= dict.fromkeys(["against", "difference", "low", "high", "method", "verdict"])
         if found := self.difference(label, name):
+            row["against"] = self.reference[label]
             row |= {"difference": found.value, "verdict": self.verdict(name, found)}
             if found.margin is not None:
                 low, high = found.value - found.margin, found.value + found.margin
@@ -148,17 +174,8 @@ def _cautions(groups: Sequence[Group]) -> Iterator[str]:
         return
     if len({record.revision for record in records}) > 1:
         yield "These runs come from versions of the experiment that give different results."
-    data = [
-        [group.first.record.data_digests]
-        + [
-            v
-            for k, v in group.settings.items()
-            if k.startswith("data.") and k not in group.first.record.data_digests
-        ]
-        for group in groups
-    ]
     splits = {frozenset(run.record.held_out_digest for run in g.runs.values()) for g in groups}
-    if any(each != data[0] for each in data):
+    if len({group.problem for group in groups}) > 1:
         yield "These runs use different data."
     elif len(splits) > 1:
         yield "These runs are scored on different splits or draws of the data."

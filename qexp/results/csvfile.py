@@ -1,4 +1,4 @@
-"""CSV files in which text stays text: a spreadsheet would run a cell that starts with = + - or @."""
+"""CSV in which text stays text: a spreadsheet would run a cell that starts with = + - or @."""
 
 import re
 from collections.abc import Sequence
@@ -39,6 +39,8 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
 
 def read_csv(path: Path, text: Sequence[str]) -> pd.DataFrame:
     """Read back what `write_csv` wrote. The columns named in `text` stay text."""
-    converters = {str(_guard(name)): _unguard for name in text}
-    table = pd.read_csv(path, converters=converters, float_precision="round_trip")
+    kinds = {str(_guard(name)): str for name in text}
+    table = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=[""])
+    for name in kinds:
+        table[name] = table[name].fillna("").map(_unguard)
     return table.rename(columns=_unguard)

@@ -16,16 +16,16 @@ def export(result: pd.DataFrame | Arrays, out: Path, force: bool) -> str:
     if isinstance(result, pd.DataFrame):
         if out.suffix.lower() in (".xlsx", ".xls", ".tsv", ".json") or out.is_dir():
             raise InputError(f"{out}: qexp writes a CSV file here, so give a name such as out.csv.")
-        files, what = {out: to_csv(result).encode()}, "rows"
+        files, what = {out: to_csv(result).encode()}, "row"
     else:
-        files, what = {out / f"{name}.png": _png(image) for name, image in result.items()}, "images"
+        files, what = {out / f"{name}.png": _png(image) for name, image in result.items()}, "image"
     for path, content in files.items():
         if not force and path.exists() and path.read_bytes() != content:
             raise InputError(f"{path} already exists. Choose another --out, or add --force.")
     for path, content in files.items():
         with atomic(path) as file:
             file.write(content)
-    return f"Wrote {len(result):,} {what} to {out}"
+    return f"Wrote {len(result):,} {what}{'s' * (len(result) != 1)} to {out}"
 
 
 def _png(image: Array) -> bytes:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from qexp import experiments
 from qexp.experiments.base import Stored
 from qexp.plotting import BASELINE, COLOURS, MODEL, literal, panels, style
-from qexp.results.comparison import Comparison, main_name
+from qexp.results.comparison import Comparison
 from qexp.results.grids import text
 from qexp.results.stored import Run
 
@@ -43,11 +43,7 @@ def run_figures(run: Run) -> Drawings:
 
 def comparison_figures(comparison: Comparison) -> Drawings:
     """Yield the main metrics by group, overlaid training curves, and the experiment's own."""
-    labels = {
-        label: ", ".join(text(value) for value in comparison.settings[label].values())[:60]
-        for label in list(comparison.groups)[:_MOST_GROUPS]
-    }
-    names = {label: f"{label}: {about}" if about else label for label, about in labels.items()}
+    names = {label: _about(comparison, label) for label in list(comparison.groups)[:_MOST_GROUPS]}
     if main := [name for name in comparison.names if name in comparison.better][:2]:
         yield "metrics", _metrics(comparison, names, main)
     yield from _curves(comparison, dict(list(names.items())[:_MOST_CURVES]))
@@ -58,6 +54,15 @@ def comparison_figures(comparison: Comparison) -> Drawings:
         yield from together({name: _stored(run) for name, run in runs.items()})
 
 
+def _about(comparison: Comparison, label: str) -> str:
+    """Name a group by its settings. A word speaks for itself; a number needs its key."""
+    words = [
+        value if isinstance(value, str) else f"{key.split('.')[-1]} {text(value)}"
+        for key, value in comparison.settings[label].items()
+    ]
+    return ": ".join(filter(None, [label, ", ".join(words)[:70]]))
+
+
 def _stored(run: Run) -> Stored[Any]:
     return Stored(run.config, run.metrics, run.tables, run.arrays, run.model)
 
@@ -65,7 +70,6 @@ def _stored(run: Run) -> Stored[Any]:
 def _metrics(comparison: Comparison, names: dict[str, str], main: list[str]) -> Figure:
     figure, axes = panels(1, len(main), (9 / len(main), 1.5 + 0.26 * len(names)), sharey=True)
     for ax, metric in zip(axes, main, strict=True):
-        choose = max if comparison.better[metric] == "higher" else min
         for row, label in enumerate(names):
             group = comparison.groups[label]
             if metric in group.values:
@@ -73,13 +77,8 @@ def _metrics(comparison: Comparison, names: dict[str, str], main: list[str]) -> 
                 ax.errorbar(
                     mean, row, xerr=error, fmt="o", color=MODEL, label="mean ± standard error"
                 )
-            rivals = [
-                n
-                for n in group.values
-                if n.startswith("baseline_") and main_name(n, group.values) == metric
-            ]
-            if rivals:
-                best = choose(group.estimate(rival)[0] for rival in rivals)
+            if rival := comparison.best_baseline(label, metric):
+                best = group.estimate(rival)[0]
                 ax.plot(
                     best, row, "|", color=BASELINE, ms=11, mew=2, label="best classical baseline"
                 )
@@ -126,8 +125,8 @@ def _curves(comparison: Comparison, names: dict[str, str]) -> Drawings:
 
 
 def _legend(figure: Figure, axes: Sequence[Any]) -> None:
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in axes:
         handles, labels = ax.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=2)
+    figure.legend(list(entries.values()), list(entries), loc="outside lower center", ncols=2)

@@ -18,7 +18,7 @@ _OWN = {
     "metrics.csv",
     "model.npz",
     "arrays.npz",
-    "checkpoint.npz",
+    "checkpoints",
     "figures",
     "report.html",
     "jobs",

@@ -4,11 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from qexp.results.comparison import Comparison, main_name, ordered
+from qexp.results.comparison import Comparison, ordered
 from qexp.results.stored import Run
 
 SIDE_BY_SIDE = 3
-"""Up to this many groups get a column each. More get a row each, and the main metrics only."""
+"""Up to this many groups get a column each. More get a row each, and the main metric only."""
+_MEANS = "Metrics: mean ± standard error"
 _ARROWS = {"higher": " ↑", "lower": " ↓"}
 
 
@@ -48,66 +49,77 @@ def run_grid(run: Run) -> Grid:
 
 
 def comparison_grids(comparison: Comparison) -> list[Grid]:
-    """Return what differs, the metrics, and the differences from group A."""
-    groups, better = comparison.groups, comparison.better
-    names = comparison.names
+    """Return what differs, the metrics, and each group's difference from its reference."""
+    names, better = comparison.names, comparison.better
     main = names if comparison.chosen else [name for name in names if name in better] or names
-    keys = list(comparison.settings["A"])
-    sources = ["source"] if len({group.source for group in groups.values()}) > 1 else []
-    described = {
-        label: [group.source] * len(sources)
-        + [text(v) for v in comparison.settings[label].values()]
-        + [str(len(group.runs))]
-        for label, group in groups.items()
-    }
-    columns = [*sources, *keys, "runs"]
+    if len(comparison.groups) <= SIDE_BY_SIDE:
+        return _by_column(comparison) + _differences(comparison, main)
+    main = main if comparison.chosen else main[:1]
+    return _by_row(comparison, main) + _differences(comparison, main)
 
-    def cell(label: str, name: str) -> str:
-        return number(*groups[label].estimate(name)) if name in groups[label].values else "-"
 
-    title = "Metrics: mean ± standard error"
-    if len(groups) <= SIDE_BY_SIDE:
-        settings = list(zip(columns, *described.values(), strict=True))
-        rows = [
-            [_heading(name, better), *(cell(label, name) for label in groups)] for name in names
+def _described(comparison: Comparison) -> dict[str, list[str]]:
+    """Return each group's source (where those differ), differing settings and number of runs."""
+    groups = comparison.groups.values()
+    sources = [group.source for group in groups]
+    described = {"source": sources} if len(set(sources)) > 1 else {}
+    for key in comparison.settings["A"]:
+        described[key] = [text(settings[key]) for settings in comparison.settings.values()]
+    return described | {"runs": [str(len(group.runs)) for group in groups]}
+
+
+def _cells(comparison: Comparison, name: str) -> list[str]:
+    groups = comparison.groups.values()
+    return [number(*group.estimate(name)) if name in group.values else "-" for group in groups]
+
+
+def _by_column(comparison: Comparison) -> list[Grid]:
+    settings = [[key, *values] for key, values in _described(comparison).items()]
+    rows = [[_heading(n, comparison.better), *_cells(comparison, n)] for n in comparison.names]
+    labels = list(comparison.groups)
+    return [Grid("What differs", ["", *labels], settings), Grid(_MEANS, ["metric", *labels], rows)]
+
+
+def _by_row(comparison: Comparison, names: Sequence[str]) -> list[Grid]:
+    """One table where it fits in 80 columns; else the settings, then the metrics."""
+    labels = {"": list(comparison.groups)}
+    described = _described(comparison)
+    short = {key.split(".")[-1]: values for key, values in described.items()}
+    settings = short if len(short) == len(described) else described
+    metrics = {_heading(name, comparison.better): _cells(comparison, name) for name in names}
+    rivals = {label: comparison.best_baseline(label, names[0]) for label in comparison.groups}
+    if len(names) == 1 and any(rivals.values()):
+        metrics["best classical baseline"] = [
+            f"{number(*comparison.groups[label].estimate(rival))} "
+            + rival.removeprefix("baseline_").removesuffix(f"_{names[0]}")
+            if rival
+            else "-"
+            for label, rival in rivals.items()
         ]
-        grids = [
-            Grid("What differs", ["", *groups], settings),
-            Grid(title, ["metric", *groups], rows),
-        ]
-    else:
-        if not comparison.chosen:
-            main = main[:1]
-            names = [name for name in names if main_name(name, main) in main]
-        grids = [Grid("What differs", ["", *columns], [[k, *v] for k, v in described.items()])]
-        for start in range(0, len(names), SIDE_BY_SIDE):
-            some = names[start : start + SIDE_BY_SIDE]
-            rows = [[label, *(cell(label, name) for name in some)] for label in groups]
-            grids.append(Grid(title, ["", *(_heading(name, better) for name in some)], rows))
-    return grids + _differences(comparison, main)
+
+    def grid(title: str, columns: Mapping[str, list[str]]) -> Grid:
+        return Grid(title, list(columns), list(zip(*columns.values(), strict=True)))
+
+    whole = labels | settings | metrics
+    if sum(2 + max(map(len, [key, *cells])) for key, cells in whole.items()) <= 82:
+        return [grid(_MEANS, whole)]
+    return [grid("What differs", labels | settings), grid(_MEANS, labels | metrics)]
 
 
 def _differences(comparison: Comparison, names: Sequence[str]) -> list[Grid]:
     by_method: dict[str, list[list[str]]] = {}
     for name in names:
-        for label in comparison.groups:
+        for label, reference in comparison.reference.items():
             if found := comparison.difference(label, name):
-                interval = "-"
-                if found.margin is not None:
-                    interval = (
-                        f"{found.value - found.margin:+.2g} to {found.value + found.margin:+.2g}"
-                    )
-                row = [
-                    name,
-                    label,
-                    f"{found.value:+.3g}",
-                    interval,
-                    comparison.verdict(name, found),
-                ]
-                by_method.setdefault(found.method, []).append(row)
+                value, margin, method = found
+                interval = (
+                    "-" if margin is None else f"{value - margin:+.3g} to {value + margin:+.3g}"
+                )
+                row = [name, f"{label} - {reference}", f"{value:+.3g}", interval]
+                by_method.setdefault(method, []).append([*row, comparison.verdict(name, found)])
     header = ["metric", "", "difference", "95% interval", "verdict"]
     return [
-        Grid(f"Differences from A{method and f', on {method}'}", header, rows)
+        Grid(f"Differences{method and f', on {method}'}", header, rows)
         for method, rows in by_method.items()
     ]
 

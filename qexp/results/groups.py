@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from qexp.arrays import Floats
+from qexp.config.loading import is_under
 from qexp.errors import InputError
 from qexp.results.statistics import standard_error
 from qexp.results.stored import Run, Sweep, find, load
@@ -18,9 +19,10 @@ from qexp.schema import RunConfig
 
 @dataclass
 class Group:
-    """Runs of one config, by seed. `source` names the folder that they came from."""
+    """Runs of one config, by seed. `source` is their folder, `swept` its swept keys."""
 
     source: str
+    swept: list[str]
     runs: dict[int, Run] = field(default_factory=dict)
 
     @property
@@ -32,6 +34,14 @@ class Group:
     def settings(self) -> dict[str, Any]:
         """The config by dotted key, without the seed and whatever cannot change a result."""
         return _settings(self.first)
+
+    @cached_property
+    def problem(self) -> str:
+        """What is being solved: equal for groups of the same task on the same data."""
+        settings = self.settings | self.first.record.data_digests
+        return json.dumps(
+            [v for k, v in settings.items() if is_under(k, ["experiment", "task", "data"])]
+        )
 
     @cached_property
     def values(self) -> dict[str, dict[int, float]]:
@@ -66,8 +76,9 @@ def gather(sources: Iterable[str | Path | Run | Sweep]) -> tuple[list[Group], li
     by_key: dict[str, list[Group]] = {}
     notes = []
     for number, result in enumerate(found):
-        runs = [result]
-        if isinstance(result, Sweep):
+        if isinstance(result, Run):
+            runs = [result]
+        else:
             runs = [run for run in result.runs if run.record.status == "done"]
             if missing := len(result.record.points) - len(runs):
                 notes.append(f"{result.folder.name}: unfinished points left out: {missing}.")
@@ -78,7 +89,7 @@ def gather(sources: Iterable[str | Path | Run | Sweep]) -> tuple[list[Group], li
             alike = by_key.setdefault(key, [])
             group = next((group for group in alike if seed not in group.runs), None)
             if group is None:
-                group = Group(result.folder.resolve().name)
+                group = Group(result.folder.resolve().name, result.record.swept)
                 alike.append(group)
                 groups.append(group)
             group.runs[seed] = run
@@ -91,7 +102,7 @@ def _open(source: str | Path | Run | Sweep) -> Iterator[Run | Sweep]:
     if isinstance(source, Run | Sweep):
         yield source
     else:
-        yield from map(load, list(find(Path(source))) or [source])
+        yield from map(load, list(find(Path(source))) or [Path(source)])
 
 
 def _settings(run: Run) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Keeping a training loop's latest checkpoint in its run's folder."""
+"""Keeping each training loop's latest checkpoint in its run's folder."""
 
 import json
 import logging
@@ -22,8 +22,8 @@ log = logging.getLogger(__name__)
 class Checkpointer(Monitor):
     """Saves about once a second, or less often where saving would take over 5% of the time."""
 
-    def __init__(self, path: Path, show: Callable[[str, int, int], None] | None) -> None:
-        self._path, self._show = path, show
+    def __init__(self, folder: Path, show: Callable[[str, int, int], None] | None) -> None:
+        self._folder, self._show = folder, show
         self._due = time.monotonic() + SECONDS_APART
 
     def progress(self, label: str, done: int, total: int) -> None:
@@ -32,12 +32,10 @@ class Checkpointer(Monitor):
 
     def recall(self, label: str) -> Checkpoint | None:
         try:
-            state = read_arrays(self._path)
+            state = read_arrays(self._folder / f"{label}.npz")
             position = json.loads(state.pop(_POSITION).tobytes())
         except (OSError, ValueError, EOFError, KeyError, BadZipFile):
             return None  # starting again gives the same result, and a device's counts are kept
-        if position["label"] != label:
-            return None
         log.info("Resuming %s after step %d.", label, len(position["history"]))
         return Checkpoint(state, position)
 
@@ -45,6 +43,6 @@ class Checkpointer(Monitor):
         if (start := time.monotonic()) < self._due:
             return
         state, position = checkpoint()
-        text = json.dumps(position | {"label": label}).encode()
-        write_arrays(self._path, state | {_POSITION: np.frombuffer(text, np.uint8)})
+        text = np.frombuffer(json.dumps(position).encode(), np.uint8)
+        write_arrays(self._folder / f"{label}.npz", state | {_POSITION: text})
         self._due = start + SECONDS_APART * max(1.0, 20 * (time.monotonic() - start))

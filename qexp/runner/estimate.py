@@ -23,12 +23,17 @@ class _OneStep(Monitor):
 
 
 def estimate_all(jobs: Iterable[Job]) -> Cost:
-    """Return the cost of some jobs, if none of them stops early."""
+    """Return the cost of some jobs, if none stops early. Shots with no device are
+    priced on a current one.
+    """
     first, *others = map(_estimate, jobs)
     return sum(others, first)
 
 
 def _estimate(job: Job) -> Cost:
-    rehearsal = Rehearsal(job.config.backend, job.config.seed)
+    backend = job.config.backend
+    if backend.device is None and backend.shots:
+        backend = backend.model_copy(update={"kind": "ibm", "device": "least_busy"})
+    rehearsal = Rehearsal(backend, job.config.seed)
     perform(job, job.load(), rehearsal, _OneStep(rehearsal))
     return rehearsal.cost

@@ -59,11 +59,11 @@ def execute(
     if job.trained:
         origin = {"identity": job.trained.record.identity, "backend": job.trained.backend}
         record.trained_by = job.trained.record.trained_by or origin
-    existed, checkpoint = folder.exists(), folder / "checkpoint.npz"
+    existed, checkpoints = folder.exists(), folder / "checkpoints"
     record.save(folder)
     try:
         writing.write_config(folder, record.config)
-        trained, outcome, raw = perform(job, data, backend, Checkpointer(checkpoint, progress))
+        trained, outcome, raw = perform(job, data, backend, Checkpointer(checkpoints, progress))
         metrics = _numbers({**outcome.metrics, **_raw_metrics(job, outcome, raw)})
         history = {} if trained.history is None else {"history": trained.history}
         record.text_columns = writing.write_tables(folder, {**history, **outcome.tables})
@@ -84,7 +84,7 @@ def execute(
             spent = backend.provenance() | {"seconds": round(time.monotonic() - start, 3)}
             record = record.model_copy(update=spent)
             record.save(folder)
-    checkpoint.unlink(missing_ok=True)
+    shutil.rmtree(checkpoints, ignore_errors=True)
     return Run(folder, record)
 
 

@@ -73,7 +73,7 @@ class NoisyCircuit:
 
 
 class _Fuser:
-    """Builds the tape, holding each qubit's fixed one-qubit maps back until they must be applied."""
+    """Builds the tape, holding each qubit's fixed maps back until they must be applied."""
 
     def __init__(self, qubits: int) -> None:
         self.ops: list[Op] = []
@@ -98,7 +98,7 @@ class _Fuser:
         if len(qubits) == 1:
             self._waiting[qubits[0]] = matrix @ self._take(qubits[0])
             return
-        matrix = matrix @ reduce(np.kron, [self._take(qubit) for qubit in reversed(qubits)])
+        matrix = matrix @ _kron([self._take(qubit) for qubit in reversed(qubits)])
         op = Matrix(_bits(qubits), matrix)
         [latest, *others] = {self._last.get(qubit, -1) for qubit in qubits}
         if not others and latest >= 0:
@@ -120,6 +120,10 @@ class _Fuser:
         self.ops.append(op)
 
 
+def _kron(matrices: Sequence[Array]) -> Array:
+    return reduce(lambda left, right: np.kron(left, right), matrices)
+
+
 def _bits(qubits: Sequence[int]) -> tuple[int, ...]:
     return tuple(bit * 4**qubit for qubit in qubits for bit in (1, 2))
 
@@ -134,5 +138,5 @@ def _transfer_matrix(superoperator: Array) -> Floats:
 @cache
 def _basis(qubits: int) -> Array:
     """Return the normalised Pauli strings, a row each, with their columns stacked."""
-    strings = [reduce(np.kron, paulis).T.ravel() for paulis in product(_PAULIS, repeat=qubits)]
-    return np.array(strings) / 2 ** (qubits / 2)
+    strings = [_kron(paulis).T.ravel() for paulis in product(_PAULIS, repeat=qubits)]
+    return np.array([string / 2 ** (qubits / 2) for string in strings])

@@ -71,7 +71,7 @@ class Engine:
                 task(block, plan)
 
     def plan(self, rows: int, adjoint: bool = False) -> Plan:
-        """Return the plan for a batch. With few rows, narrower tiles leave bits to fill the lanes."""
+        """Return the plan for a batch. With few rows, narrow tiles leave bits for the lanes."""
         from_bits = LANES.bit_length() - min(max(rows, 1), LANES).bit_length()
         width = min(_TILE_BITS - adjoint, max(7, self.bits - from_bits))
         if (width, adjoint) not in self._plans:
@@ -83,7 +83,7 @@ class Engine:
     def forward(
         self, plan: Plan, values: Floats, state: Floats | None = None
     ) -> tuple[Floats, Floats]:
-        """Return a block's final state (made in `state`, if given as zeros) and its angles' trig."""
+        """Return a block's final state (made in the zeros `state`, if given), and its trig."""
         trig = kernels.cos_sin(self._angles.evaluate(values))
         if state is None:
             state = np.zeros((len(values), self.size))

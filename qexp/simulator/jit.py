@@ -1,4 +1,4 @@
-"""Compiling with Numba: cached on disk, free of the GIL, and announced when it makes a user wait."""
+"""Compiling with Numba: cached on disk, free of the GIL, and announced when a user must wait."""
 
 import logging
 from collections.abc import Callable
@@ -12,7 +12,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def compiled(function: F) -> F:
-    """Compile on first use. Where the install is read-only, the cache is in the user's own folder."""
+    """Compile on first use. Where the install is read-only, the cache is in the user's home."""
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 

@@ -167,7 +167,7 @@ def _matrix(
 
 @compiled
 def cos_sin(angles: Floats) -> Floats:
-    """Return cos and sin side by side, (rows, 2 * angles). One that repeats down a column is free."""
+    """Return cos and sin side by side, (rows, 2 * angles). A repeat down a column is free."""
     trig = np.empty((len(angles), 2 * angles.shape[1]))
     for row in range(len(angles)):
         for k in range(angles.shape[1]):

@@ -51,7 +51,8 @@ def make_plan(
     Given `costate`, the mask of a further bit, plan the adjoint pass: undo the operations on both
     the state (that bit 0) and the costate (1), and take each angle's derivative on the way.
     """
-    segments, rows, work, tile_bits = [], [], 0, 0
+    segments, work, tile_bits = [], 0, 0
+    rows: list[list[int]] = []
     entries: list[tuple[int, int]] = []
     numbers: list[float] = []
     direction = -1 if costate else 1
@@ -94,7 +95,8 @@ def _segments(ops: Sequence[Op], width: int, commuting: int) -> Iterator[_Segmen
     """Greedily take every operation that fits the tile and waits on none that was left."""
     touched = 0
     while ops:
-        before, tile, blocked, taken, left = touched, commuting, 0, [], []
+        before, tile, blocked, left = touched, commuting, 0, []
+        taken: list[tuple[Op, int]] = []
         for op in ops:
             mask = op.mask
             if mask & blocked or (taken and (tile | mask).bit_count() > width):

@@ -49,7 +49,7 @@ class PureCircuit:
     def probabilities(
         self, values: Floats, keep: dict[int, tuple[Floats, Floats]] | None = None
     ) -> Floats:
-        """Return the probabilities, shape (rows, 2**measured). `keep` collects the blocks' states."""
+        """Return the probabilities, (rows, 2**measured). `keep` collects the blocks' states."""
         probabilities, outcome = np.zeros((len(values), 1 << len(self._measured))), self._outcome
 
         def task(block: slice, plan: Plan) -> None:

@@ -34,8 +34,10 @@ def run_sweep(
         failures = _run_points(left, len(jobs), folder, options)
         record.status, record.finished = "failed" if failures else "done", now()
         record.error = f"{failures} of {len(jobs)} points failed." if failures else None
+    except BaseException:
+        record.status = "interrupted"
+        raise
     finally:
-        record.status = "interrupted" if record.status == "running" else record.status
         sweep = Sweep(folder, record)
         write_csv(folder / "summary.csv", sweep.summary)
         record.save(folder)
@@ -89,7 +91,7 @@ def _run_points(left: dict[Path, Job], total: int, folder: Path, options: Option
 
 
 def _outcomes(left: dict[Path, Job], folder: Path, options: Options) -> Outcomes:
-    """Simulated points go to the workers, if any. Those on a device share one budget, so run here."""
+    """Simulated points go to any workers. Those on a device share one budget, so run here."""
     away: dict[Path, Job] = {}
     if options.cluster or options.workers > 1:
         from qexp.study.workers import run_on_workers

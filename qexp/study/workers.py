@@ -52,7 +52,7 @@ def run_on_workers(
             futures = {waiters.submit(call, job, place): place for place, job in points.items()}
             for future in as_completed(futures):
                 error = future.exception()
-                if error and not isinstance(error, Exception):
+                if not isinstance(error, Exception | None):
                     raise error
                 yield futures[future], error
         finally:
@@ -61,7 +61,7 @@ def run_on_workers(
 
 @contextmanager
 def _local(count: int, options: Options) -> Iterator[tuple[Call, int]]:
-    """Start `count` processes that share the cores. Each is a pool of one: a crash costs one point."""
+    """Start processes that share the cores. Each is its own pool: a crash costs a point."""
     limits = dict.fromkeys(_THREAD_LIMITS, str(max(1, cpu_count() // count)))
     pools, idle = [], SimpleQueue[Any]()
 

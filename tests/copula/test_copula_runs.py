@@ -120,7 +120,7 @@ def test_held_out_days_inform_no_value_at_risk(run, data, marginals):
 def test_parameter_shift_follows_the_exact_gradient():
     exact, shifted = (
         trained(training={**QUICK, "gradient": gradient, "optimiser": "descent"}).model
-        for gradient in ("exact", "parameter_shift")
+        for gradient in ("auto", "parameter_shift")
     )
     np.testing.assert_allclose(shifted["weights/angles"], exact["weights/angles"], atol=1e-10)
 

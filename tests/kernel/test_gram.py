@@ -10,11 +10,11 @@ from sklearn.svm import SVC
 
 from qexp.backends.factory import open_backend
 from qexp.errors import InputError
-from qexp.experiments.kernel import gram, products
 from qexp.experiments.kernel.custom import custom
 from qexp.experiments.kernel.gram import Kernel
 from qexp.experiments.kernel.maps import built_in
 from qexp.kernels import QuantumKernel
+from qexp.learning import blocks
 from qexp.schema import BackendConfig
 
 KINDS = ["overlap", "fidelity", "projected"]
@@ -49,8 +49,8 @@ def by_qiskit(name, kind, x):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("backend", ["builtin", "aer"])
 def test_exact_kernels_equal_qiskit_however_they_are_cut_up(name, kind, backend, monkeypatch):
-    monkeypatch.setattr(gram, "BLOCK", 40)
-    monkeypatch.setattr(products, "_STRIP", 2)
+    monkeypatch.setattr(blocks, "BLOCK", 40)
+    monkeypatch.setattr(blocks, "_STRIP", 2)
     k, expected = kernel(name, kind, kind=backend), by_qiskit(name, kind, X)
     np.testing.assert_allclose(matrix(k, X), expected, atol=1e-12)
     np.testing.assert_allclose(matrix(k, X[:3], X[3:]), expected[:3, 3:], atol=1e-12)
@@ -70,7 +70,7 @@ def test_circuit_counts(kind, circuits):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("backend", "shots"), [("builtin", 10**7), ("aer", 1000)])
 def test_sampled_kernels_agree_within_shot_error(name, kind, backend, shots, monkeypatch):
-    monkeypatch.setattr(gram, "BLOCK", 200)
+    monkeypatch.setattr(blocks, "BLOCK", 200)
     k, expected = kernel(name, kind, kind=backend, shots=shots), by_qiskit(name, kind, X[:6])
     np.testing.assert_allclose(matrix(k, X[:6]), expected, atol=4 / shots**0.5)
     np.testing.assert_allclose(matrix(k, X[:2], X[2:6]), expected[:2, 2:], atol=4 / shots**0.5)

@@ -8,9 +8,9 @@ import yaml
 from sklearn.datasets import load_iris
 
 from qexp.backends.builtin import Builtin
-from qexp.experiments.kernel import gram
 from qexp.experiments.kernel.config import Config
 from qexp.experiments.kernel.experiment import create
+from qexp.learning import blocks
 from qexp.learning.loop import Context
 
 CONFIGS = Path(__file__).parents[2] / "configs"
@@ -105,7 +105,7 @@ def test_prediction_in_blocks_changes_nothing(kind, monkeypatch):
         {"data": {"source": "diabetes", "count": 60}, "model": model}
     )
     whole = experiment.score(data, model, context).arrays["predicted"]
-    monkeypatch.setattr(gram, "BLOCK", 200)
+    monkeypatch.setattr(blocks, "BLOCK", 200)
     np.testing.assert_allclose(experiment.score(data, model, context).arrays["predicted"], whole)
 
 

@@ -7,9 +7,9 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC
 
 from qexp.experiments.kernel import metrics
-from qexp.experiments.kernel.machine import Learner
-from qexp.experiments.kernel.tuning import FOLDS, Folds
 from qexp.kernels import QuantumKernel
+from qexp.learning.machines import Learner
+from qexp.learning.tuning import FOLDS, Folds
 
 
 @pytest.mark.parametrize("classes", [2, 3, 6])

@@ -109,7 +109,8 @@ def test_a_trained_model_gives_the_same_on_aer(generator):
 
 
 @pytest.mark.parametrize(
-    ("gradient", "circuits"), [("auto", 2 * 2), ("shift", 2 * (1 + 2 * 12)), ("frozen", 1)]
+    ("gradient", "circuits"),
+    [("auto", 2 * 2), ("parameter_shift", 2 * (1 + 2 * 12)), ("frozen", 1)],
 )
 def test_circuits_for_each_training_image_under_shots(gradient, circuits):
     run = tiny(training={"gradient": gradient}, backend={"shots": 64})

@@ -107,8 +107,8 @@ class Training(Section):
     """The discriminator's, under Adam. Omitted: 0.02 for `qgan`, 0.005 for `gan`."""
     discriminator_steps: int = Field(3, ge=1, le=100)
     """Discriminator updates in a step, all on the same shots."""
-    gradient: Literal["exact", "parameter_shift", "spsa"] = "exact"
-    """How the circuit is differentiated. `exact` is the adjoint method on the exact builtin
+    gradient: Literal["auto", "parameter_shift", "spsa"] = "auto"
+    """How the circuit is differentiated. `auto` is the adjoint method on the exact builtin
     backend, and parameter shift elsewhere."""
     perturbation: float = Field(0.1, gt=0, le=1.5)
     """SPSA's c, in radians."""

@@ -104,7 +104,7 @@ class _Player(ABC):
         """Run the circuit, and return its tables."""
         circuit = cast(Circuit, self.generator)
         gradient = {
-            "exact": None,
+            "auto": None,
             "parameter_shift": ParameterShift(),
             "spsa": Spsa(self.training.perturbation / inner**0.101),
         }[self.training.gradient]

@@ -12,10 +12,10 @@ from qiskit.exceptions import QiskitError
 
 from qexp.arrays import Floats
 from qexp.backends.template import Template
-from qexp.data.grids import read_limited
 from qexp.errors import InputError
 from qexp.experiments.kernel.config import MAX_QUBITS
 from qexp.experiments.kernel.maps import FeatureMap, repeated
+from qexp.files import read_limited
 from qexp.simulator.angles import Angles
 
 MAX_BYTES = 1_000_000

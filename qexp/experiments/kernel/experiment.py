@@ -9,26 +9,23 @@ import pandas as pd
 
 from qexp.arrays import Array, Arrays, Floats
 from qexp.backends.builtin import Builtin
-from qexp.data.labelled import Reduction, Split, read_rows
-from qexp.data.tables import spelling
-from qexp.errors import InputError
+from qexp.data.labelled import Reduction, Split, read_rows, with_predictions
 from qexp.experiments.base import Experiment, Outcome, Trained, mean_with_error
-from qexp.experiments.kernel import metrics, tuning
-from qexp.experiments.kernel.baselines import baselines
+from qexp.experiments.kernel import metrics
 from qexp.experiments.kernel.config import Config
 from qexp.experiments.kernel.custom import read_circuit
 from qexp.experiments.kernel.data import load_split
-from qexp.experiments.kernel.gram import BLOCK, Kernel
-from qexp.experiments.kernel.machine import Learner
+from qexp.experiments.kernel.gram import Kernel
 from qexp.experiments.kernel.maps import FeatureMap
 from qexp.experiments.kernel.model import Fitted, choose_map, input_centre, saved_map
-from qexp.experiments.kernel.tuning import Folds, Search
+from qexp.learning import tuning
+from qexp.learning.baselines import baselines, check_size
+from qexp.learning.blocks import BLOCK
 from qexp.learning.loop import Context
+from qexp.learning.machines import Learner
+from qexp.learning.tuning import Folds, Search
 from qexp.schema import BackendConfig
 
-MAX_CLASSIFIED_ROWS = 20_000
-MAX_REGRESSED_ROWS = 12_000
-"""Training rows. The SVM holds one Gram matrix, and ridge regression four: 3.2 and 4.6 GB."""
 MAX_MEASURED_ROWS = 2_000
 """Training rows whose Gram matrix may be measured, and repaired, on a backend that is not exact."""
 _SHOWN = 200
@@ -48,14 +45,7 @@ class KernelExperiment(Experiment[Config, Problem]):
     def load(self, rng: np.random.Generator) -> Problem:
         circuit = read_circuit(self.config.model.feature_map)
         data = Problem(load_split(self.config, rng), circuit)
-        train, exact = data.split.train, self.config.backend.exact
-        most = MAX_CLASSIFIED_ROWS if train.classes else MAX_REGRESSED_ROWS
-        limit = most if exact else MAX_MEASURED_ROWS
-        if len(train) > limit:
-            raise InputError(
-                f"{train.origin} gives {len(train):,} training rows, over the limit of {limit:,}"
-                f"{'' if exact else ' with shots or noise'}. Set data.count to use a random sample."
-            )
+        check_size(data.split.train, None if self.config.backend.exact else MAX_MEASURED_ROWS)
         self._map(data)
         return data
 
@@ -116,7 +106,7 @@ class KernelExperiment(Experiment[Config, Problem]):
         for which, theirs in others.items():
             found |= {f"baseline_{which}_{k}": v for k, v in metrics.scores(test.y, theirs).items()}
             table[f"predicted_{which}"] = _named(model, theirs)
-        gain = metrics.row_losses(test.y, others["rbf"]) - metrics.row_losses(test.y, predicted)
+        gain = tuning.row_losses(test.y, others["rbf"]) - tuning.row_losses(test.y, predicted)
         found |= mean_with_error("gain_over_rbf", gain)
         found |= {k.removeprefix("metric_"): float(model[k]) for k in model if "metric_" in k}
         found["qubits"] = kernel.feature_map.qubits
@@ -134,14 +124,8 @@ class KernelExperiment(Experiment[Config, Problem]):
         table, x = read_rows(source, model["features"].tolist())
         fitted = Fitted.of(model)
         decision = fitted.decision(self._kernel(saved_map(self.config, model), context), x)
-        name = "prediction"
-        while name in map(spelling, table.header):
-            name += "2"
-        result = pd.DataFrame(table.cells, columns=list(table.header))
-        for position, column in enumerate(model["features"].tolist()):
-            result.isetitem(table.column(column), x[:, position])  # as numbers, in one notation
-        result[name] = _named(model, fitted.machine.predict(decision))
-        return result
+        predicted = _named(model, fitted.machine.predict(decision))
+        return with_predictions(table, model["features"].tolist(), x, predicted)
 
     def _map(self, data: Problem) -> FeatureMap:
         return choose_map(self.config.model, len(data.split.train.features), data.circuit)

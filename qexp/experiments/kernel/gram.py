@@ -1,6 +1,5 @@
 """Kernel matrices on any backend: from N states where it is exact, from circuits where not."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,10 +10,8 @@ from qexp.backends.template import Request, Template
 from qexp.experiments.kernel import circuits, products
 from qexp.experiments.kernel.config import Kind
 from qexp.experiments.kernel.maps import FeatureMap
+from qexp.learning.blocks import blocks, gaussian
 from qexp.learning.loop import Monitor
-
-BLOCK = 1 << 24
-"""The most amplitudes, probabilities or kernel values that one step of the work holds."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ class Kernel:
     def matrix(self, left: Floats, right: Floats) -> Floats:
         """Compare embedded rows. Pass one array twice for a Gram matrix, at half of the cost."""
         if self.kind == "projected":  # |rho - rho'|^2 is half the Bloch vectors' squared distance
-            return products.gaussian(left, right, self.gamma / 2)
+            return gaussian(left, right, self.gamma / 2)
         out = np.empty((len(left), len(right)))
         (self._multiply if self.backend.exact else self._measure)(left, right, out)
         return out
@@ -105,9 +102,3 @@ class Kernel:
             self.monitor.progress("kernel", pairs.stop, len(i))
         if left is right:
             out[j, i] = out[i, j]
-
-
-def blocks(count: int, width: int) -> Iterator[slice]:
-    """Cut `count` rows of `width` numbers into slices of at most BLOCK numbers."""
-    step = max(1, BLOCK // width)
-    return (slice(start, min(start + step, count)) for start in range(0, count, step))

@@ -4,12 +4,7 @@ import numpy as np
 
 from qexp.arrays import Array, Floats
 from qexp.experiments.base import mean_with_error
-
-
-def row_losses(y: Array, predicted: Array) -> Floats:
-    """Return 1 for each wrong class and 0 for each right one, or each value's squared error."""
-    losses: Floats = (predicted != y) * 1.0 if y.dtype.kind == "i" else np.square(predicted - y)
-    return losses
+from qexp.learning.tuning import row_losses
 
 
 def per_row(y: Array, predicted: Array) -> tuple[str, Floats]:

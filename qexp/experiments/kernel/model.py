@@ -9,9 +9,10 @@ from qexp.arrays import Arrays, Floats
 from qexp.data.labelled import Reduction
 from qexp.errors import InputError
 from qexp.experiments.kernel.config import Config, Model
-from qexp.experiments.kernel.gram import Kernel, blocks
-from qexp.experiments.kernel.machine import Machine
+from qexp.experiments.kernel.gram import Kernel
 from qexp.experiments.kernel.maps import FeatureMap, built_in
+from qexp.learning.blocks import blocks
+from qexp.learning.machines import Machine
 
 
 def choose_map(model: Model, features: int, circuit: bytes) -> FeatureMap:

@@ -1,24 +1,21 @@
 """Kernel values from state vectors: matrix products, a strip of rows at a time."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from qexp.arrays import Array, Floats
-
-_STRIP = 128
+from qexp.learning.blocks import by_strips
 
 
 def overlaps(left: Array, right: Array, out: Floats) -> None:
     """Set out[i, j] = Re<left_i|right_j>, the dot product of real and imaginary parts together."""
     a, b = left.view(np.float64), right.view(np.float64)
-    _by_strips(lambda rows, columns: a[rows] @ b[columns].T, out, left is right)
+    by_strips(lambda rows, columns: a[rows] @ b[columns].T, out, left is right)
 
 
 def fidelities(left: Array, right: Array, out: Floats) -> None:
     """Set out[i, j] = |<left_i|right_j>|^2."""
     if not np.iscomplexobj(left):
-        _by_strips(lambda rows, cols: np.square(left[rows] @ right[cols].T), out, left is right)
+        by_strips(lambda rows, cols: np.square(left[rows] @ right[cols].T), out, left is right)
         return
     a = _planes(left)
     b = a if left is right else _planes(right)
@@ -35,21 +32,7 @@ def fidelities(left: Array, right: Array, out: Floats) -> None:
         real += imaginary
         return real
 
-    _by_strips(strip, out, left is right)
-
-
-def gaussian(left: Floats, right: Floats, gamma: float) -> Floats:
-    """Return exp(-gamma |left_i - right_j|^2)."""
-    out = np.empty((len(left), len(right)))
-    a, b = np.square(left).sum(axis=1), np.square(right).sum(axis=1)
-
-    def strip(rows: slice, columns: slice) -> Floats:
-        squares = a[rows, None] + b[columns] - 2 * left[rows] @ right[columns].T
-        values: Floats = np.exp(-gamma * np.maximum(squares, 0))
-        return values
-
-    _by_strips(strip, out, left is right)
-    return out
+    by_strips(strip, out, left is right)
 
 
 def bloch_vectors(states: Array) -> Floats:
@@ -77,12 +60,3 @@ def polarisations(probabilities: Floats) -> Floats:
 def _planes(states: Array) -> tuple[Floats, Floats, Floats]:
     real, imaginary = states.real.copy(), states.imag.copy()
     return real, imaginary, real + imaginary
-
-
-def _by_strips(strip: Callable[[slice, slice], Floats], out: Floats, symmetric: bool) -> None:
-    """Fill `out` from `strip(rows, columns)`. Half of a symmetric matrix is mirrored."""
-    for start in range(0, len(out), _STRIP):
-        rows, columns = slice(start, start + _STRIP), slice(start if symmetric else 0, None)
-        out[rows, columns] = values = strip(rows, columns)
-        if symmetric:
-            out[start + _STRIP :, rows] = values[:, _STRIP:].T

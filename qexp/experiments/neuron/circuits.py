@@ -47,12 +47,12 @@ class Neuron:
     def outputs(
         self, backend: Backend, angles: Floats, w: Traced, gradient: Gradient | None
     ) -> Traced:
-        """Return the output for each row of input `angles`, differentiable in the phases `w`."""
+        """Return the output for each row of `angles`, differentiable in the phases `w`."""
         template = _template(self.qubits, self.synthesis)
         return backend.probabilities(template, angles, self.angles(w), gradient)[:, self._fires]
 
     def requests(self, x: Floats, w: Floats) -> list[Request]:
-        """Return the circuits for each row of `x` with the same row of `w`, or with its only one."""
+        """Return the circuits for each row of `x` with that row of `w`, or with its only one."""
         pairs = self.angles(x), self.angles(np.broadcast_to(w, x.shape))
         if not self._sparse:
             return [Request(_template(self.qubits, self.synthesis), np.hstack(pairs))]

@@ -20,11 +20,11 @@ from qexp.experiments.base import Outcome, Trained, mean_with_error
 from qexp.experiments.neuron.circuits import ideal
 from qexp.experiments.neuron.config import given
 from qexp.experiments.neuron.task import Task
+from qexp.learning.baselines import baselines, check_size
+from qexp.learning.blocks import blocks
 from qexp.learning.loop import Context, train
 from qexp.learning.optimisers import Weights
-
-_ROWS_AT_ONCE = 1 << 24
-"""In phases."""
+from qexp.learning.tuning import Folds
 
 
 class Classify(Task[Split]):
@@ -36,7 +36,9 @@ class Classify(Task[Split]):
             given(data.source), data.target, features=data.features, ignore=data.ignore or ()
         )
         kept = _only(rows, data.classes) if data.classes else rows
-        return labelled.split(kept, given(data.test_fraction), rng, data.count)
+        split = labelled.split(kept, given(data.test_fraction), rng, data.count)
+        check_size(split.train)
+        return split
 
     def held_out(self, data: Split) -> Sequence[Array]:
         return [data.test.x, data.test.y]
@@ -83,24 +85,26 @@ class Classify(Task[Split]):
         return Trained(model | decision(state) | {"phases": state["phases"]}, history)
 
     def score(self, data: Split, model: Arrays, context: Context) -> Outcome:
-        from qexp.learning.baselines import classical_baselines
-
         test, classes = data.test, model["classes"]
         logits = self._measure(model, test.x, context)
         right = logits.argmax(axis=1) == test.y
-        metrics = mean_with_error("accuracy", right) | classical_baselines(data, context)
+        metrics = mean_with_error("accuracy", right)
+        folds = Folds.deal(data.train.y, context.rng("folds"))
+        for which, theirs in baselines(data, folds).items():
+            metrics |= mean_with_error(f"baseline_{which}_accuracy", theirs == test.y)
         scores = {
             "line": test.lines,
-            "label": classes[test.y],
-            "prediction": classes[logits.argmax(axis=1)],
+            "actual": classes[test.y],
+            "predicted": classes[logits.argmax(axis=1)],
         }
         table = pd.DataFrame(scores | {"accuracy": right.astype(int)})
         return Outcome(metrics, {"scores": table}, notes=test.notes)
 
     def predict(self, model: Arrays, source: Path, context: Context) -> pd.DataFrame:
-        table, x = labelled.read_rows(source, model["features"].tolist())
+        features = model["features"].tolist()
+        table, x = labelled.read_rows(source, features)
         labels = model["classes"][self._measure(model, x, context).argmax(axis=1)]
-        return pd.DataFrame({"line": table.lines, "prediction": labels})
+        return labelled.with_predictions(table, features, x, labels)
 
     def _phases(self, model: Arrays, x: Floats) -> Floats:
         unit = (Reduction.of(model)(x) - model["low"]) / np.where(model["span"], model["span"], 1)
@@ -108,7 +112,7 @@ class Classify(Task[Split]):
 
     def _measure(self, model: Arrays, x: Floats, context: Context) -> Floats:
         w, outputs = model["phases"], []
-        for part in np.array_split(x, -(-len(x) * w.size // _ROWS_AT_ONCE)):
+        for part in (x[rows] for rows in blocks(len(x), w.size)):
             pairs = np.repeat(self._phases(model, part), len(w), axis=0), np.tile(w, (len(part), 1))
             outputs.append(self.neuron.measure(context.backend, *pairs).reshape(len(part), len(w)))
         logits: Floats = _logits(model, np.concatenate(outputs))
@@ -124,7 +128,8 @@ def _only(rows: Labelled, names: Sequence[str]) -> Labelled:
     """Keep the rows of some classes, numbered in the order given."""
     number = {spelling(name): n for n, name in enumerate(rows.classes)}
     number |= {name: n for n, name in enumerate(rows.classes)}
-    renumbered, kept = np.full(len(rows.classes), -1), []
+    renumbered = np.full(len(rows.classes), -1)
+    kept: list[str] = []
     for name in names:
         old = number.get(name, number.get(spelling(name)))
         if old is None or renumbered[old] >= 0:

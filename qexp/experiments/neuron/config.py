@@ -29,6 +29,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "sigmoid": _GRADIENTS
     | {
         "data.count": 200,
+        "training.starts": 1,
         "training.steps": 20_000,
         "training.optimiser": "descent",
         "training.learning_rate": 0.1,
@@ -90,6 +91,8 @@ class Training(Section):
     """The most steps (`perceptron`: 50, `sigmoid`: 20,000, `classify`: 400)."""
     restarts: int | None = Field(None, ge=1, le=10_000)
     """`perceptron`: runs from random weights (59)."""
+    starts: int | None = Field(None, ge=1, le=256)
+    """`sigmoid`: measure the cost of this many random weights, and descend from the best (1)."""
     optimiser: Literal["descent", "adam"] | None = None
     """`sigmoid`: descent. `classify`: adam."""
     learning_rate: float | None = Field(None, gt=0, le=1000)
@@ -137,9 +140,9 @@ class Config(RunConfig):
         elif self.data.vectors != defaults["data.vectors"]:
             raise ValueError(f"task {self.task!r} takes {defaults['data.vectors']} data.vectors")
         else:
-            rows = max(
-                self.data.count or 1, self.training.batch_size or 1, self.training.restarts or 1
-            )
+            sizes = [self.data.count, self.training.batch_size, self.training.restarts]
+            sizes += [self.data.positives, self.data.negatives]
+            rows = max(size or 1 for size in sizes) * (self.training.starts or 1)
         if rows * phases > MAX_PHASES:
             raise ValueError(
                 f"{rows:,} circuits of {phases:,} phases are over the limit of {MAX_PHASES:,} "

@@ -23,7 +23,7 @@ class Discrepancy(Task[Floats]):
         distinct: set[tuple[int, ...]] = set()
         while len(distinct) < count:
             distinct.add(tuple(rng.integers(2, size=self.size).tolist()))
-        return np.pi * np.array(sorted(distinct))
+        return np.array(sorted(distinct), dtype=np.float64) * np.pi
 
     def held_out(self, data: Floats) -> Sequence[Array]:
         return [data]
@@ -48,4 +48,5 @@ class Discrepancy(Task[Floats]):
 
 def _binomial_deviation(p: Floats, shots: int) -> Floats:
     """Return E|frequency - p| in the normal approximation: the D of a perfect device."""
-    return np.sqrt(2 * np.maximum(p * (1 - p), 0) / (np.pi * shots))
+    deviation: Floats = np.sqrt(2 * np.maximum(p * (1 - p), 0) / (np.pi * shots))
+    return deviation

@@ -20,7 +20,7 @@ def draw(run: Stored[Config]) -> Iterator[tuple[str, Figure]]:
     scores, history = run.tables["scores"], run.tables.get("history", pd.DataFrame())
     if "measured" in scores:
         yield "measured_against_ideal", _against_ideal(scores)
-    if "prediction" in scores:
+    if "predicted" in scores:
         yield "confusion", _confusion(scores, run.model["classes"].tolist())
     for name in ("affinity", "cost", "loss"):
         if name in history:
@@ -58,7 +58,7 @@ def _curve(history: pd.DataFrame, name: str) -> Figure:
 
 
 def _confusion(scores: pd.DataFrame, classes: list[str]) -> Figure:
-    counts = pd.crosstab(scores["label"], scores["prediction"])
+    counts = pd.crosstab(scores["actual"], scores["predicted"])
     table = counts.reindex(index=classes, columns=classes, fill_value=0).to_numpy()
     side = min(12.0, 3.2 + 0.2 * len(classes))
     figure, [ax] = panels(size=(side, side))

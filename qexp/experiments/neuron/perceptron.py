@@ -38,7 +38,7 @@ class Perceptron(Task[Patterns]):
         )
 
     def _draw(self, target: Array, fires: Array, rng: np.random.Generator) -> Array:
-        """Draw uniformly from the vectors that fire the target's neuron, or from those that don't."""
+        """Draw uniformly from the vectors that fire the target, or from those that do not."""
         distances = np.arange(self.size + 1)
         firing = (1 - 2 * distances / self.size) ** 2 > THRESHOLD
         flips = np.zeros(len(fires), dtype=int)

@@ -40,7 +40,7 @@ class Sigmoid(Task[Inputs]):
     def train(self, data: Inputs, context: Context) -> Trained:
         settings, backend = self.config.training, context.backend
         angles, wanted = self.neuron.angles(data.train), ideal(data.train, data.target)
-        state: Arrays = {"phases": self._draw(context.rng("weights"), 1)[0]}
+        state: Arrays = {"phases": self._start(data.train, wanted, context)}
         optimiser, free = self.optimiser(state), np.arange(self.size) > 0
 
         def cost(weights: Weights) -> Traced:
@@ -61,6 +61,17 @@ class Sigmoid(Task[Inputs]):
 
         history = train(context, state, step, given(settings.steps), stop)
         return Trained({"phases": state["phases"], "steps": np.array(len(history))}, history)
+
+    def _start(self, x: Floats, wanted: Floats, context: Context) -> Floats:
+        """Return the random weights of lowest measured cost: few inputs leave false minima."""
+        starts = self._draw(context.rng("weights"), given(self.config.training.starts))
+        costs = np.zeros(1)
+        if len(starts) > 1:
+            pairs = np.tile(x, (len(starts), 1)), np.repeat(starts, len(x), axis=0)
+            outputs = self.neuron.measure(context.backend, *pairs).reshape(len(starts), -1)
+            costs = np.square(outputs - wanted).mean(axis=1)
+        best: Floats = starts[costs.argmin()]
+        return best
 
     def score(self, data: Inputs, model: Arrays, context: Context) -> Outcome:
         x = np.concatenate([data.train, data.test])

@@ -97,10 +97,11 @@ class Training(Section):
     """0 switches the adversarial loss and the discriminator off."""
     discriminator_rate: float = Field(1e-4, gt=0, le=1e6)
     """The discriminator's learning rate."""
-    gradient: Literal["auto", "spsa", "shift", "frozen"] = "auto"
+    gradient: Literal["auto", "spsa", "parameter_shift", "frozen"] = "auto"
     """How the circuit is differentiated. `auto`: exactly if there are neither shots nor noise, else
-    as `spsa`, with two circuits an image. `shift`: two for each angle. `frozen` (`amplitude` only):
-    the circuit keeps its random weights and runs once an image; only the dense layer learns."""
+    as `spsa`, with two circuits an image. `parameter_shift`: two for each angle. `frozen`
+    (`amplitude` only): the circuit keeps its random weights and runs once an image; only the dense
+    layer learns."""
 
     @model_validator(mode="after")
     def _has_a_loss(self) -> Self:

@@ -87,6 +87,6 @@ def fit(
 
 
 def _gradient(settings: Training, exact: bool, weights: int) -> Gradient | None:
-    if settings.gradient == "shift":
+    if settings.gradient == "parameter_shift":
         return ParameterShift()
     return None if settings.gradient == "auto" and exact else Spsa(SPSA_REACH / weights**0.5)

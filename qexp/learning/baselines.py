@@ -6,16 +6,30 @@ from typing import TypeAlias
 import numpy as np
 
 from qexp.arrays import Array, Floats
-from qexp.data.labelled import Reduction, Split
-from qexp.experiments.kernel.gram import blocks
-from qexp.experiments.kernel.machine import Learner
-from qexp.experiments.kernel.products import gaussian
-from qexp.experiments.kernel.tuning import Folds, bandwidths, regularisations
+from qexp.data.labelled import Labelled, Reduction, Split
+from qexp.errors import InputError
+from qexp.learning.blocks import blocks, gaussian
+from qexp.learning.machines import Learner
+from qexp.learning.tuning import Folds, bandwidths, regularisations
 
 Predictions: TypeAlias = dict[str, Array]
 
+MAX_CLASSIFIED_ROWS = 20_000
+MAX_REGRESSED_ROWS = 12_000
+"""Training rows. The SVM holds one Gram matrix, and ridge regression four: 3.2 and 4.6 GB."""
+
 _REMEMBERED = 64
 _known: dict[str, Predictions] = {}
+
+
+def check_size(train: Labelled, measured: int | None = None) -> None:
+    """Refuse more rows than a kernel machine can hold, or than may be `measured` with noise."""
+    limit = measured or (MAX_CLASSIFIED_ROWS if train.classes else MAX_REGRESSED_ROWS)
+    if len(train) > limit:
+        raise InputError(
+            f"{train.origin} gives {len(train):,} training rows, over the limit of {limit:,}"
+            f"{' with shots or noise' if measured else ''}. Set data.count to use a random sample."
+        )
 
 
 def baselines(split: Split, folds: Folds) -> Predictions:

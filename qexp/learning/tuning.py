@@ -7,12 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from qexp.arrays import Array, Floats, Ints
-from qexp.experiments.kernel.machine import Learner
-from qexp.experiments.kernel.metrics import row_losses
+from qexp.learning.machines import Learner
 
 FOLDS = 5
 MAX_ROWS = 1000
 """Cross-validation looks at about this many training rows at most."""
+
+
+def row_losses(y: Array, predicted: Array) -> Floats:
+    """Return 1 for each wrong class and 0 for each right one, or each value's squared error."""
+    losses: Floats = (predicted != y) * 1.0 if y.dtype.kind == "i" else np.square(predicted - y)
+    return losses
 
 
 def bandwidths(x: Floats) -> list[float]:

@@ -1,0 +1,152 @@
+import errno
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import qexp
+from qexp.experiments.neuron.config import Config
+from qexp.experiments.neuron.discrepancy import Discrepancy
+from qexp.results.folders import occupy
+from tests.paths import TINY
+
+
+def tiny(overrides=None, **options):
+    return qexp.run(TINY, overrides, **{"plots": False} | options)
+
+
+def content(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_a_folder_holds_what_the_design_says(tmp_path):
+    run = tiny(plots=True)
+    assert run.folder == Path("results/neuron")
+    assert [path.name for path in (tmp_path / "results").iterdir()] == ["neuron"]
+    names = {path.name for path in run.folder.iterdir()}
+    assert names >= {"config.yaml", "run.json", "metrics.json", "figures", "report.html"}
+    record = json.loads((run.folder / "run.json").read_text())
+    expected = {"format_version": 1, "status": "done", "simulated": True, "shots": 1600}
+    assert {key: record[key] for key in expected} == expected
+    rows = pd.read_csv(run.folder / "metrics.csv")
+    assert dict(zip(rows["metric"], rows["value"], strict=True)) == run.metrics
+
+
+def test_the_resolved_config_gives_the_same_run():
+    first = tiny()
+    again = qexp.run(first.folder / "config.yaml", out="again", plots=False)
+    assert (again.metrics, again.record.identity) == (first.metrics, first.record.identity)
+
+
+def test_a_finished_run_is_left_alone_whatever_the_budget():
+    before = content(tiny().folder)
+    assert content(tiny({"backend.budget_seconds": 5}).folder) == before
+
+
+def test_another_identity_goes_beside_or_is_refused(monkeypatch):
+    first = tiny()
+    before, second = content(first.folder), tiny({"seed": 2})
+    assert second.folder.name == f"neuron-{second.record.identity[:8]}"
+    with pytest.raises(qexp.InputError, match="holds another run"):
+        tiny({"seed": 3}, out=first.folder)
+    assert tiny({"seed": 2}, force=True).folder == second.folder
+    monkeypatch.setattr(Config, "revision", Config.revision + 1)
+    assert tiny().folder not in (first.folder, second.folder)
+    assert content(first.folder) == before
+
+
+def test_identity_follows_the_datas_content_and_not_its_place(tmp_path):
+    def run(path, shift=0):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("x,y\n" + "".join(f"{n * 1.5 + shift},{n % 2}\n" for n in range(20)))
+        config = {"experiment": "neuron", "task": "classify", "training": {"steps": 1}}
+        return qexp.run(config, {"data": {"source": path, "target": "y"}}, plots=False)
+
+    first = run(tmp_path / "a/t.csv")
+    assert run(tmp_path / "é b/t.csv").folder == first.folder
+    assert run(tmp_path / "a/t.csv", shift=1).folder != first.folder
+    with pytest.raises(qexp.InputError, match="data has changed"):
+        qexp.evaluate(first, {"backend.shots": 10})
+    moved = qexp.evaluate(first, {"data.source": tmp_path / "é b/t.csv"}, plots=False)
+    assert moved.metrics == first.metrics
+
+
+def test_force_replaces_a_run_but_keeps_the_users_own_files():
+    folder = tiny(plots=True).folder
+    (folder / "notes.txt").write_text("mine")
+    assert tiny({"seed": 2}, out=folder, force=True).config.seed == 2
+    assert (folder / "notes.txt").read_text() == "mine"
+    assert not (folder / "figures").exists()
+    assert [path.name for path in folder.parent.iterdir()] == ["neuron"]
+
+
+def test_force_replaces_no_other_folder(tmp_path):
+    (tmp_path / "thesis").mkdir()
+    (tmp_path / "thesis/run.json").write_text('{"mine": 1}')
+    with pytest.raises(qexp.InputError, match="left alone"):
+        tiny(out="thesis", force=True)
+    assert list(content("thesis").values()) == [b'{"mine": 1}']
+
+
+@pytest.mark.parametrize("allowed", range(7))
+def test_a_full_disk_leaves_the_earlier_result_whole(allowed, monkeypatch):
+    before, calls = content(tiny(out="out").folder), iter(range(allowed))
+
+    def sync(_):
+        if next(calls, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(os, "fsync", sync)
+        tiny({"seed": 2}, out="out", force=True)
+    assert content("out") == before
+    assert tiny({"seed": 2}, out="out", force=True).config.seed == 2
+
+
+def test_an_unwritable_place_is_a_plain_failure(cli, tmp_path):
+    (tmp_path / "c.yaml").write_text("experiment: neuron")
+    done = cli("run", "c.yaml", "--out", "c.yaml/inside")
+    assert (done.status, done.err.startswith("Error: ")) == (1, True)
+
+
+def test_a_folder_in_use_is_refused():
+    with occupy(Path("out"), bool), pytest.raises(qexp.QexpError, match="in use"):
+        tiny(out="out")
+    assert tiny(out="out").record.status == "done"
+
+
+def test_ctrl_c_is_recorded_and_the_same_command_finishes(cli, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    (tmp_path / "c.yaml").write_text("experiment: neuron")
+    with monkeypatch.context() as patch:
+        patch.setattr(Discrepancy, "score", interrupt)
+        assert cli("run", "c.yaml", "--no-plots").status == 130
+    assert "interrupted" in cli("show", "results/c").out
+    assert cli("compare", "results/c", "results/c").status == 2
+    assert cli("run", "c.yaml", "--no-plots").status == 0
+    assert qexp.load("results/c").record.status == "done"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("run.json", '{"format_version": 99}', "upgrade qexp"),
+        ("run.json", '{"format_version": 1, "st', "damaged"),
+        ("run.json", "[]", "damaged"),
+        ("metrics.json", '{"discrepancy": "x"}', "damaged"),
+    ],
+)
+def test_a_damaged_or_newer_folder_is_named_and_does_not_break_list(name, text, message, cli):
+    shutil.copytree(tiny().folder, "results/bad")
+    Path("results/bad", name).write_text(text)
+    for command in ("show", "report", "compare"):
+        done = cli(command, "results/bad")
+        assert (done.status, message in done.err) == (2, True)
+    listed = cli("list")
+    assert listed.status == 0
+    assert all(word in listed.out for word in ("unreadable", message, "discrepancy 0."))

@@ -1,0 +1,146 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+import yaml
+
+import qexp
+from qexp.experiments.neuron.discrepancy import Discrepancy
+from tests.paths import TINY
+
+SWEEP = TINY | {"sweep": {"seed": [1, 2], "model.synthesis": ["hsgs", "direct"]}}
+TRAINING = {
+    "experiment": "neuron",
+    "task": "sigmoid",
+    "backend": {"shots": 64},
+    "data": {"count": 20},
+    "training": {"steps": 400, "tolerance": 0},
+    "sweep": {"seed": list(range(8))},
+}
+
+
+@pytest.fixture
+def scored(monkeypatch):
+    """The seeds that get scored in this process. Seed 13 fails."""
+    seeds, score = [], Discrepancy.score
+
+    def counted(self, *arguments):
+        seeds.append(self.config.seed)
+        return 1 / 0 if self.config.seed == 13 else score(self, *arguments)
+
+    monkeypatch.setattr(Discrepancy, "score", counted)
+    return seeds
+
+
+def test_each_point_equals_that_config_run_alone():
+    sweep = qexp.run(SWEEP, plots=False)
+    summary = pd.read_csv(sweep.folder / "summary.csv")
+    assert summary[["seed", "model.synthesis"]].values.tolist() == [
+        [seed, synthesis] for seed in (1, 2) for synthesis in ("hsgs", "direct")
+    ]
+    alone = qexp.run(SWEEP, {"seed": 2, "model.synthesis": "hsgs"}, plots=False)
+    assert summary["discrepancy"][2] == alone.metrics["discrepancy"]
+    assert alone.folder != sweep.folder
+
+
+def test_extending_runs_only_new_points_and_another_sweep_goes_beside(scored):
+    folder = qexp.run(TINY, {"sweep.seed": [1, 2]}, plots=False).folder
+    assert qexp.run(TINY, {"sweep.seed": [3]}, plots=False).folder == folder
+    assert len(qexp.run(SWEEP, plots=False).summary) == 5
+    assert scored == [1, 2, 3, 1, 2]
+    assert qexp.run(SWEEP, {"backend.shots": 7}, plots=False).folder != folder
+
+
+def test_a_failed_point_stops_no_other_and_is_tried_again(scored, cli, tmp_path):
+    (tmp_path / "s.yaml").write_text(yaml.safe_dump(TINY | {"sweep": {"seed": [1, 13, 2]}}))
+    done = cli("run", "s.yaml", "--no-plots")
+    assert (done.status, "ZeroDivisionError" in done.err) == (1, True)
+    assert qexp.load("results/s").summary["status"].tolist() == ["done", "failed", "done"]
+    with pytest.raises(qexp.QexpError, match="1 of 3 points failed"):
+        qexp.run("s.yaml", plots=False)
+    assert scored == [1, 13, 2, 13]
+
+
+def test_every_point_of_every_config_is_checked_before_any_starts(scored, cli, tmp_path):
+    bad = TINY | {"backend": {"device": "fake_vigo"}, "sweep": {"model.qubits": [2, 9]}}
+    for name, config in {"good": SWEEP, "bad": bad, "other": TINY}.items():
+        (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump(config))
+    assert cli("run", "good.yaml", "bad.yaml").status == 2
+    assert (scored, Path("results").exists()) == ([], False)
+    assert cli("run", "good.yaml", "other.yaml", "--out", "both", "--no-plots").status == 0
+    assert sorted(os.listdir("both")) == ["good", "other"]  # noqa: PTH208
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return found
+
+
+@contextmanager
+def started(*arguments, **options):
+    with subprocess.Popen([sys.executable, "-m", *arguments], **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def test_local_workers_give_the_same_metrics_and_a_crash_costs_one_point(tmp_path):
+    serial = qexp.run(TRAINING, out="serial", plots=False).summary
+    (tmp_path / "s.yaml").write_text(yaml.safe_dump(TRAINING))
+    with started("qexp", "run", "s.yaml", "--jobs", "2", "--no-plots") as process:
+        wait_for(lambda: list(tmp_path.glob("results/s/runs/*/run.json")))
+        children = psutil.Process(process.pid).children()
+        worker = next(c for c in children if "LokyProcess" in " ".join(c.cmdline()))
+        assert int(worker.environ()["NUMBA_NUM_THREADS"]) <= max(1, os.cpu_count() // 2)
+        worker.kill()
+        assert process.wait() == 1
+    assert (qexp.load("results/s").summary["status"] == "done").sum() == 7
+    pd.testing.assert_frame_equal(
+        qexp.run("s.yaml", jobs=2, plots=False).summary, serial, check_exact=True
+    )
+
+
+def test_a_dask_cluster_gives_the_same_metrics_though_a_worker_is_killed(tmp_path):
+    serial = qexp.run(TRAINING, out="serial", plots=False).summary
+    (tmp_path / "s.yaml").write_text(yaml.safe_dump(TRAINING))
+    (tmp_path / "elsewhere").mkdir()
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    local += ["--scheduler-file", str(tmp_path / "scheduler.json")]
+    worker = ["dask", "worker", *local, "--nthreads", "1", "--no-nanny"]
+    with (
+        started("dask", "scheduler", "--port", "0", *local),
+        started(*worker, cwd="elsewhere") as doomed,
+        started(*worker, cwd="elsewhere"),
+    ):
+        from distributed import Client
+
+        with Client(scheduler_file="scheduler.json") as client:
+            client.wait_for_workers(2, timeout=120)
+            address = client.scheduler.address
+        with started("qexp", "run", "s.yaml", "--cluster", address, "--no-plots") as process:
+            wait_for(lambda: list(tmp_path.glob("results/s/runs/*/run.json")))
+            doomed.send_signal(signal.SIGKILL)
+            assert process.wait() == 0
+    pd.testing.assert_frame_equal(qexp.load("results/s").summary, serial, check_exact=True)
+    assert not list((tmp_path / "elsewhere").iterdir())
+
+
+def test_a_killed_process_resumes_to_the_same_metrics(tmp_path, cli):
+    config = TRAINING | {"sweep": None, "training": {"steps": 5000, "tolerance": 0}}
+    (tmp_path / "c.yaml").write_text(yaml.safe_dump(config))
+    with started("qexp", "run", "c.yaml", "--no-plots"):
+        wait_for((tmp_path / "results/c/checkpoints/training.npz").exists)
+        assert "in use" in cli("run", "c.yaml").err
+    assert "Resuming" in cli("run", "c.yaml", "--no-plots").err
+    assert qexp.load("results/c").metrics == qexp.run(config, plots=False).metrics
