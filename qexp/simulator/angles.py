@@ -1,6 +1,7 @@
 """Gate angles as functions of a circuit's parameters, for many rows of values at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 from qiskit.circuit import Parameter, ParameterExpression
@@ -19,6 +20,7 @@ class Angles:
         self._column = {parameter: column for column, parameter in enumerate(parameters)}
         self._constant = np.zeros(self.count)
         self._curved: dict[int, ParameterExpression] = {}
+        self._function = cache(self._vectorised)
         terms = []
         for angle, expression in enumerate(expressions):
             used = sorted(expression.parameters, key=self._column.__getitem__)
@@ -44,7 +46,7 @@ class Angles:
             values, self._columns, self._angles, self._slopes, self._constant
         )
         for angle, expression in self._curved.items():
-            angles[:, angle] = self._bound(expression, values)
+            angles[:, angle] = self._function(expression)(values)
         return angles
 
     def pullback(self, values: Floats, by_angle: Floats) -> Floats:
@@ -54,13 +56,23 @@ class Angles:
         )
         for angle, expression in self._curved.items():
             for parameter in expression.parameters:
-                slope = self._bound(expression.gradient(parameter), values)
+                slope = self._function(expression.gradient(parameter))(values)
                 by_value[:, self._column[parameter]] += by_angle[:, angle] * slope
         return by_value
 
-    def _bound(self, expression: ParameterExpression | float, values: Floats) -> Floats:
+    def _vectorised(
+        self, expression: ParameterExpression | float
+    ) -> Callable[[Floats], Floats | float]:
+        """Return an expression as a function of whole columns. Qiskit binds a row at a time."""
         if not isinstance(expression, ParameterExpression):
-            return np.full(len(values), expression)
+            return lambda _: expression
+        import sympy
+
         used = list(expression.parameters)
-        rows = values[:, [self._column[parameter] for parameter in used]].tolist()
-        return np.array([expression.bind_all(dict(zip(used, row, strict=True))) for row in rows])
+        plain = {parameter: Parameter(f"v{k}") for k, parameter in enumerate(used)}
+        formula = expression.subs(plain).sympify()
+        function = sympy.lambdify(
+            [new.name for new in plain.values()], formula, "numpy", docstring_limit=0
+        )
+        columns = [self._column[parameter] for parameter in used]
+        return lambda values: function(*values.T[columns])

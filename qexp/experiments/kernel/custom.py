@@ -61,12 +61,10 @@ def custom(content: bytes, name: str, repetitions: int) -> FeatureMap:
     formulas = Angles(list(bare), inputs)
 
     def angles(x: Floats) -> Floats:
-        try:
+        with np.errstate(all="ignore"):
             values = formulas.evaluate(np.ascontiguousarray(repeated(x, len(inputs))))
-            if np.isfinite(values).all():
-                return values
-        except (ArithmeticError, TypeError):  # Qiskit divided by zero, or left the real line
-            pass
+        if np.isfinite(values).all():
+            return values
         raise InputError(
             f"{name}: an angle's formula has no finite, real value for inputs between "
             f"{x.min():.3g} and {x.max():.3g}."

@@ -14,23 +14,11 @@ def overlaps(left: Array, right: Array, out: Floats) -> None:
 
 def fidelities(left: Array, right: Array, out: Floats) -> None:
     """Set out[i, j] = |<left_i|right_j>|^2."""
-    if not np.iscomplexobj(left):
-        by_strips(lambda rows, cols: np.square(left[rows] @ right[cols].T), out, left is right)
-        return
-    a = _planes(left)
-    b = a if left is right else _planes(right)
 
     def strip(rows: slice, columns: slice) -> Floats:
-        # Three real products in place of four: (r + i)(r' + i') = real part + r i' + i r'.
-        real: Floats = a[2][rows] @ b[2][columns].T
-        imaginary, other = a[0][rows] @ b[1][columns].T, a[1][rows] @ b[0][columns].T
-        real -= imaginary
-        real -= other
-        imaginary -= other
-        real *= real
-        imaginary *= imaginary
-        real += imaginary
-        return real
+        parts: Floats = (left[rows].conj() @ right[columns].T).view(np.float64)
+        parts *= parts
+        return parts[:, ::2] + parts[:, 1::2] if np.iscomplexobj(left) else parts
 
     by_strips(strip, out, left is right)
 
@@ -55,8 +43,3 @@ def polarisations(probabilities: Floats) -> Floats:
         columns.append(zero.sum(axis=1) - one.sum(axis=1))
         probabilities = zero + one
     return np.column_stack(columns)
-
-
-def _planes(states: Array) -> tuple[Floats, Floats, Floats]:
-    real, imaginary = states.real.copy(), states.imag.copy()
-    return real, imaginary, real + imaginary

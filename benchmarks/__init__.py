@@ -1,0 +1,1 @@
+"""qexp beside its peers: `make bench`, or `make bench ONLY="gradient noisy"`."""
