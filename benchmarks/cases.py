@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ def own_circuit(who):
     x = ParameterVector("x", 7)
     angles = [
         *(-a for a in x),
-        *(-(np.pi - a) * (np.pi - b) for a, b in zip(x, x[1:], strict=False)),
+        *(-(np.pi - a) * (np.pi - b) for a, b in pairwise(x)),
     ]
     theirs = peers.qiskit_circuit(circuits.feature_map("zz", 7)).assign_parameters(angles)
     if who == "qexp":

@@ -7,7 +7,9 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from qexp import experiments
+from qexp.config.loading import MAX_POINTS
 from qexp.config.validation import config_class, subsection
+from qexp.config.yamlfile import MAX_BYTES, MAX_DEPTH, MAX_VALUES
 from qexp.schema import RunConfig, Section
 
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
@@ -17,6 +19,23 @@ _TYPES = {
     "boolean": "`true` or `false`",
     "null": "`null`",
 }
+
+_INTRODUCTION = f"""\
+# Config reference
+
+`make reference` writes this page from the code. For completion in an editor, save the output of
+`qexp schema` and point its YAML support at that file.
+
+- Only `experiment` is required. Unknown and duplicate keys are errors.
+- Keys and choices match in any case. `1e-3` is a number; `ON` and `0700` stay text in a name.
+- A relative path is relative to the config file, or in `--set` to the working directory.
+- `--set KEY=VALUE` takes a dotted key and a YAML value. A mapping replaces the whole section.
+- An empty default is described under "meaning". [`sweep`](studies.md#sweeps) runs a grid.
+- A config holds at most {MAX_BYTES // 1000} kB, {MAX_DEPTH} levels, {MAX_POINTS:,} sweep points
+  and {MAX_VALUES:,} values with its aliases expanded.
+- Limits on data are on each experiment's page, and under [Tables](data.md).
+
+"""
 
 
 def json_schema() -> dict[str, Any]:
@@ -50,7 +69,9 @@ def markdown() -> str:
         for name in experiments.names()
     }
     head = "| key | values | default | meaning |\n|---|---|---|---|\n"
-    return "\n".join(f"## {title}\n\n{head}{''.join(rows)}" for title, rows in tables.items())
+    return _INTRODUCTION + "\n".join(
+        f"## {title}\n\n{head}{''.join(rows)}" for title, rows in tables.items()
+    )
 
 
 def _rows(section: type[Section], prefix: str = "") -> Iterator[str]:
