@@ -39,7 +39,9 @@ def process(*arguments):
 
 
 def seconds(value):
-    scale, unit = (1, "s") if value >= 1 else (1e3, "ms") if value >= 1e-3 else (1e6, "µs")
+    scale, unit = (
+        (1, "s") if value >= 0.9995 else (1e3, "ms") if value >= 0.9995e-3 else (1e6, "µs")
+    )
     return f"{value * scale:.3g} {unit}"
 
 

@@ -1,4 +1,4 @@
-"""Names for the array types that the package passes around."""
+"""Names for the array types that the package passes around, and the error of a mean."""
 
 from typing import Any, TypeAlias
 
@@ -14,3 +14,8 @@ Arrays: TypeAlias = dict[str, Array]
 
 Traced: TypeAlias = Any
 """An array or a number that autograd may be tracing: compute on it with `autograd.numpy`."""
+
+
+def standard_error(values: Array) -> float:
+    """Return the standard error of the mean of two or more independent values."""
+    return float(np.std(values, ddof=1) / np.sqrt(len(values)))

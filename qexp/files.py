@@ -1,4 +1,4 @@
-"""Reading a file up to a limit, and writing one so that a crash leaves it old or wholly new."""
+"""Files: finding a user's, reading one up to a limit, and writing one atomically."""
 
 import json
 import os
@@ -8,6 +8,25 @@ from pathlib import Path
 from typing import BinaryIO
 
 from qexp.errors import InputError
+
+RECORD = "run.json"
+"""The file that marks a result folder."""
+TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".txt")
+PICTURES = (".png", ".jpg", ".jpeg")
+
+
+def tables_in(folder: Path) -> list[Path]:
+    """Return the tables that a folder of data holds. A spreadsheet's lock file is none."""
+    tables = (path for path in folder.iterdir() if path.suffix.lower() in TABLES)
+    return sorted(path for path in tables if not path.name.startswith((".", "~")))
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Yield a folder's files at any depth, but for hidden ones and those in result folders."""
+    for root, folders, names in os.walk(folder):
+        skip = RECORD in names
+        folders[:] = [] if skip else sorted(name for name in folders if name[0] != ".")
+        yield from (Path(root, name) for name in sorted(names) if name[0] != "." and not skip)
 
 
 def read_limited(path: Path, limit: int) -> bytes:

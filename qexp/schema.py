@@ -1,5 +1,6 @@
 """The config keys that every experiment shares, and the base class of every config section."""
 
+import os
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -38,6 +39,11 @@ class Section(BaseModel):
         return _interpret(value, annotation, (info.context or {}).get("check_files", False))
 
 
+def is_simulated(device: str | None) -> bool:
+    """Say whether a `backend.device` is a snapshot, or none at all."""
+    return device is None or device.startswith("fake_")
+
+
 class BackendConfig(Section):
     """Where circuits run."""
 
@@ -62,7 +68,7 @@ class BackendConfig(Section):
     @property
     def simulated(self) -> bool:
         """False only for a real device."""
-        return self.device is None or self.device.startswith("fake_")
+        return is_simulated(self.device)
 
     @property
     def exact(self) -> bool:
@@ -139,7 +145,7 @@ def _interpret(value: Any, annotation: Any, check_files: bool) -> Any:
         return choices[value.strip().casefold()]
     if isinstance(value, str | Path) and Path in types:
         folder = value.folder if isinstance(value, FileText) else Path()
-        path = (folder / Path(value).expanduser()).resolve()
+        path = (folder / os.path.expanduser(value)).resolve()  # noqa: PTH111 (Path's raises)
         if check_files and not path.exists():
             names = f". Built-in names: {', '.join(choices)}." if choices else ""
             raise ValueError(f"{path} does not exist{names}{suggestion(str(value), choices)}")

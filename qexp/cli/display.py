@@ -15,8 +15,7 @@ def print_result(result: Run | Sweep) -> None:
         if any(run.record.status == "done" for run in result.runs):
             print_comparison(Comparison([result]))
     else:
-        what = " ".join(filter(None, [record.experiment, result.settings.get("task")]))
-        say(f"{what}: {result.backend}", "bold")
+        say(f"{result.title}: {result.backend}", "bold")
         if record.status == "done":
             print_table(*run_grid(result))
             _print_notes(record.notes)

@@ -17,6 +17,7 @@ from PIL import Image, ImageOps
 
 from qexp.arrays import Array, Floats
 from qexp.errors import InputError
+from qexp.files import PICTURES, files_under
 
 MNIST = Path(__file__).with_name("bundled") / "mnist.npz"
 MAX_IMAGES = 250_000
@@ -24,7 +25,6 @@ MAX_PIXELS = 64_000_000
 MAX_BYTES = 2**30
 """Of one IDX file or one array, unpacked."""
 
-PICTURES = (".png", ".jpg", ".jpeg")
 OTHER_PICTURES = (".avif", ".bmp", ".gif", ".heic", ".tif", ".tiff", ".webp")
 LABELS_OF = {"images": "labels", "x": "y", "x_train": "y_train", "train_images": "train_labels"}
 """The names that an archive's images go by, and those of their labels."""
@@ -120,12 +120,8 @@ def _check_shape(path: Path, height: int, width: int, size: int) -> None:
 
 
 def _read_pictures(source: Path, size: int, wanted: Sequence[int] | None) -> Images:
-    folder, found = (source, source.rglob("*")) if source.is_dir() else (source.parent, [source])
-    names = sorted(
-        name.as_posix()
-        for name in (path.relative_to(folder) for path in found)
-        if not any(part.startswith(".") for part in name.parts)
-    )
+    folder, found = (source, files_under(source)) if source.is_dir() else (source.parent, [source])
+    names = sorted(path.relative_to(folder).as_posix() for path in found)
     if skipped := [name for name in names if name.lower().endswith(OTHER_PICTURES)]:
         log.warning("Only PNG and JPEG files are read. Left out: %s.", some(skipped))
     names = [name for name in names if name.lower().endswith(PICTURES)]

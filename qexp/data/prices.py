@@ -14,11 +14,11 @@ from qexp.data.dates import read_dates
 from qexp.data.price_layouts import ADJUSTED, PRICES, Series, find_series, keyword
 from qexp.data.tables import read_table, spelling
 from qexp.errors import InputError, suggestion
+from qexp.files import tables_in
 
 BUNDLED = Path(__file__).with_name("bundled") / "prices.csv"
 MAX_ASSETS = 10
 MAX_FILES = 1000
-_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".txt")
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,7 @@ def _files(sources: Sequence[Path]) -> list[Path]:
         if not source.is_dir():
             files.append(source)
             continue
-        inside = [p for p in source.iterdir() if p.suffix.lower() in _SUFFIXES]
-        tables = sorted(p for p in inside if not p.name.startswith((".", "~")))
+        tables = tables_in(source)
         if not tables:
             raise InputError(f"{source} has no CSV, TSV or xlsx file in it.")
         files += tables

@@ -16,7 +16,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from qexp.arrays import Array, Arrays
+from qexp.arrays import Array, Arrays, standard_error
 from qexp.errors import InputError
 from qexp.learning.loop import Context
 from qexp.schema import RunConfig
@@ -106,5 +106,5 @@ def mean_with_error(name: str, values: Array) -> dict[str, float]:
     """Return the metrics `name` and `name_se`: the mean of independent values, and its error."""
     metrics = {name: float(np.mean(values))}
     if len(values) > 1:
-        metrics[f"{name}_se"] = float(np.std(values, ddof=1) / np.sqrt(len(values)))
+        metrics[f"{name}_se"] = standard_error(values)
     return metrics

@@ -116,7 +116,7 @@ class Comparison:
     def verdict(self, metric: str, difference: Difference) -> str:
         """Put a difference in a word or two."""
         if difference.margin is None:
-            return "one run can't tell"
+            return "too few to tell" if difference.method else "one run can't tell"
         if not difference.real:
             return "within noise"
         way = "higher" if difference.value > 0 else "lower"

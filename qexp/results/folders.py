@@ -8,7 +8,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from qexp.errors import InputError, QexpError
-from qexp.results.record import RECORD, Record, read_record
+from qexp.files import RECORD
+from qexp.results.record import Record, read_record
 
 RESULTS = Path("results")
 _OWN = {
@@ -52,11 +53,7 @@ def choose_folder(
 
 def workplace(folder: Path, replacement: str | None) -> Path:
     """Return where work on `folder` is done: beside it, if a `replacement` is to take its place."""
-    if replacement:
-        staging = _beside(folder.resolve(), f"{replacement[:8]}.new")
-        if staging.exists() or not _vacant(folder):
-            return staging
-    return folder
+    return _beside(folder.resolve(), f"{replacement[:8]}.new") if replacement else folder
 
 
 @contextmanager
@@ -75,7 +72,7 @@ def occupy(
         place, record = workplace(folder, replacement), _record(folder)
         if place != folder and (record or _vacant(folder)):
             yield place
-            if (new := _record(place)) and new.status != "done":
+            if record and (new := _record(place)) and new.status != "done":
                 raise QexpError(f"{folder} is kept, because its replacement failed: see {place}.")
             _replace(folder, place, record)
         elif _vacant(folder) or (record and same(record)):
@@ -99,6 +96,8 @@ def _replace(folder: Path, new: Path, old: Record | None) -> None:
                 entry.rename(new / (f"kept-{entry.name}" if taken else entry.name))
         shutil.rmtree(retired, ignore_errors=True)
         folder.rename(retired)
+    elif folder.exists():
+        shutil.rmtree(folder)  # vacant
     new.rename(folder)
     shutil.rmtree(retired, ignore_errors=True)
 

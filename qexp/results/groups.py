@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from qexp.arrays import Floats
+from qexp.arrays import Floats, standard_error
 from qexp.config.loading import is_under
 from qexp.errors import InputError
-from qexp.results.statistics import standard_error
 from qexp.results.stored import Run, Sweep, find, load
 from qexp.schema import RunConfig
 

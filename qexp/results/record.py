@@ -12,10 +12,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from qexp.errors import InputError
-from qexp.files import write_json
+from qexp.files import RECORD, write_json
+from qexp.schema import is_simulated
 
 FORMAT_VERSION = 1
-RECORD = "run.json"
 _PACKAGES = (
     "qexp",
     "qiskit",
@@ -111,11 +111,10 @@ def damaged(path: Path, error: Exception) -> InputError:
 def describe_backend(backend: dict[str, Any], device: str | None = None) -> str:
     """Say in a few words where a config's `backend` section runs, simulated or not."""
     device = device or backend["device"]
-    real = device is not None and not device.startswith("fake_")
     parts = [
         backend["kind"],
         device or "no noise",
         f"{backend['shots']:,} shots" if backend["shots"] else "exact probabilities",
         *([] if backend["mitigation"] == "none" else [f"{backend['mitigation']} mitigation"]),
     ]
-    return f"{'hardware' if real else 'simulated'} ({', '.join(parts)})"
+    return f"{'simulated' if is_simulated(device) else 'hardware'} ({', '.join(parts)})"

@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, Template
 
 from qexp.config.loading import dotted
+from qexp.errors import InputError
 from qexp.files import atomic, write_text
 from qexp.results.comparison import Comparison
 from qexp.results.figures import Drawings, comparison_figures, render, run_figures
@@ -22,13 +23,12 @@ _SHOWN_ELSEWHERE = {"config", "notes", "text_columns", "points", "swept", "kind"
 def report_run(run: Run, formats: Sequence[str] = ()) -> Path:
     """Write a run's `figures/`, as PNG and in any further `formats`, and its `report.html`."""
     images = _save(run_figures(run), run.folder, formats)
-    title = " ".join(filter(None, [run.record.experiment, run.settings.get("task")]))
     details = [
         _listing("Config", run.settings),
         _listing("Provenance", dotted(run.record.model_dump(exclude=_SHOWN_ELSEWHERE))),
     ]
     notes = [f"{run.backend[0].upper()}{run.backend[1:]}.", *run.record.notes]
-    return _page(run.folder / "report.html", title, notes, [run_grid(run)], images, details)
+    return _page(run.folder / "report.html", run.title, notes, [run_grid(run)], images, details)
 
 
 def report_sweep(sweep: Sweep, formats: Sequence[str] = ()) -> Path:
@@ -40,7 +40,9 @@ def report_sweep(sweep: Sweep, formats: Sequence[str] = ()) -> Path:
 
 
 def report_comparison(comparison: Comparison, path: Path) -> Path:
-    """Write a comparison's page to `path`."""
+    """Write a comparison's page to `path`, which may replace only another such page."""
+    if path.exists() and b"<title>qexp: comparison</title>" not in path.read_bytes():
+        raise InputError(f"{path} exists and is not a qexp comparison. Choose another name.")
     images = render(comparison_figures(comparison), ["png"])
     return _comparison_page(path, "comparison", comparison, images)
 

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from qexp.arrays import Floats
+from qexp.arrays import Floats, standard_error
 
 _ROUNDING = 1e-12
+_ENOUGH_TIES = 6
+"""With no spread to go by, this many equal differences pass a sign test at 5%."""
 
 
 class Difference(NamedTuple):
@@ -22,15 +22,10 @@ class Difference(NamedTuple):
         return self.margin is not None and abs(self.value) > max(self.margin, _ROUNDING)
 
 
-def standard_error(values: Floats) -> float:
-    """Return the standard error of the mean of two or more values."""
-    return float(values.std(ddof=1) / np.sqrt(len(values)))
-
-
 def paired(a: Floats, b: Floats, method: str) -> Difference:
     """Compare values that come in pairs, through their differences."""
     change = b - a
-    return Difference(float(change.mean()), _margin(standard_error(change), len(a) - 1), method)
+    return _judged(float(change.mean()), standard_error(change), len(a) - 1, len(a), method)
 
 
 def welch(a: Floats, b: Floats, method: str) -> Difference:
@@ -38,10 +33,13 @@ def welch(a: Floats, b: Floats, method: str) -> Difference:
     first, second = standard_error(a) ** 2, standard_error(b) ** 2
     spread = first**2 / (len(a) - 1) + second**2 / (len(b) - 1)
     freedom = (first + second) ** 2 / spread if spread else 1
-    return Difference(float(b.mean() - a.mean()), _margin((first + second) ** 0.5, freedom), method)
+    value, error = float(b.mean() - a.mean()), (first + second) ** 0.5
+    return _judged(value, error, freedom, min(len(a), len(b)), method)
 
 
-def _margin(error: float, freedom: float) -> float:
+def _judged(value: float, error: float, freedom: float, count: int, method: str) -> Difference:
     from scipy.special import stdtrit
 
-    return float(stdtrit(freedom, 0.975) * error)
+    if error < _ROUNDING < abs(value) and count < _ENOUGH_TIES:
+        return Difference(value, None, method)
+    return Difference(value, float(stdtrit(freedom, 0.975) * error), method)

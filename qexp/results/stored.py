@@ -16,8 +16,9 @@ from qexp.arrays import Arrays
 from qexp.config.loading import dotted
 from qexp.config.validation import config_class, validate
 from qexp.errors import InputError
+from qexp.files import RECORD
 from qexp.results.csvfile import read_csv
-from qexp.results.record import RECORD, Record, damaged, describe_backend, read_record
+from qexp.results.record import Record, damaged, describe_backend, read_record
 from qexp.schema import RunConfig
 
 T = TypeVar("T")
@@ -65,6 +66,11 @@ class Run:
     def arrays(self) -> Arrays:
         """The arrays behind the figures."""
         return self._read("arrays.npz", read_arrays)
+
+    @property
+    def title(self) -> str:
+        """The experiment, and its task if it has several."""
+        return " ".join(filter(None, [self.record.experiment, self.settings.get("task")]))
 
     @property
     def backend(self) -> str:

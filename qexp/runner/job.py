@@ -14,6 +14,7 @@ from qexp import experiments
 from qexp.arrays import Array
 from qexp.config.loading import dotted, is_under
 from qexp.errors import InputError
+from qexp.files import PICTURES, files_under, tables_in
 from qexp.results.record import Record
 from qexp.results.stored import Run
 from qexp.schema import RunConfig
@@ -40,7 +41,7 @@ class Job:
                 p for p in (value if isinstance(value, list) else [value]) if isinstance(p, Path)
             ]
             if paths:
-                digests[key] = _hash([(file.name, _digest(file)) for file in _files(paths)])
+                digests[key] = _hash([(name, _digest(file)) for name, file in _files(paths)])
         object.__setattr__(self, "digests", digests)
         object.__setattr__(self, "identity", self.hash_without([]))
 
@@ -89,13 +90,15 @@ def _hash(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def _files(paths: Iterable[Path]) -> Iterator[Path]:
-    """Yield the files named, and those inside the folders named, hidden ones aside."""
+def _files(paths: Iterable[Path]) -> Iterator[tuple[str, Path]]:
+    """Yield the files named, and those that a reader would take from the folders named."""
     for path in paths:
         if path.is_dir():
-            yield from _files(sorted(p for p in path.iterdir() if not p.name.startswith(".")))
+            pictures = (file for file in files_under(path) if file.suffix.lower() in PICTURES)
+            for file in (*tables_in(path), *pictures):
+                yield file.relative_to(path).as_posix(), file
         elif path.is_file():
-            yield path
+            yield path.name, path
 
 
 def _digest(file: Path) -> str:

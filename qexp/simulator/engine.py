@@ -57,7 +57,7 @@ class Engine:
         """Call `task(block, plan)` on blocks that cover `rows`, in threads where that pays."""
         plan = self.plan(rows)
         step = max(1, _BLOCK // (self.size + 3 * self._angles.count))
-        work = rows * (plan.work + 100 * self._angles.count)
+        work = rows * (plan.work + 30 * self._angles.count)
         threaded = self.size < _BLOCK and work > _WORTH_A_THREAD
         if threaded:
             step = min(step, -(-rows // THREADS))
@@ -84,7 +84,7 @@ class Engine:
         self, plan: Plan, values: Floats, state: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """Return a block's final state (made in the zeros `state`, if given), and its trig."""
-        trig = kernels.cos_sin(self._angles.evaluate(values))
+        trig = kernels.cos_sin(np.tan(0.5 * self._angles.evaluate(values)))
         if state is None:
             state = np.zeros((len(values), self.size))
         state[:, 0] = 1

@@ -3,8 +3,6 @@
 `i = (i - mask) & mask` steps through the subsets of a mask's bits in order, and ends at 0 again.
 """
 
-import math
-
 import numpy as np
 
 from qexp.arrays import Array, Floats, Ints
@@ -166,16 +164,16 @@ def _matrix(
 
 
 @compiled
-def cos_sin(angles: Floats) -> Floats:
-    """Return cos and sin side by side, (rows, 2 * angles). A repeat down a column is free."""
-    trig = np.empty((len(angles), 2 * angles.shape[1]))
-    for row in range(len(angles)):
-        for k in range(angles.shape[1]):
-            if row and angles[row, k] == angles[row - 1, k]:
-                cos, sin = trig[row - 1, 2 * k], trig[row - 1, 2 * k + 1]
-            else:
-                cos, sin = math.cos(angles[row, k]), math.sin(angles[row, k])
-            trig[row, 2 * k], trig[row, 2 * k + 1] = cos, sin
+def cos_sin(tangents: Floats) -> Floats:
+    """Return cos a and sin a side by side, (rows, 2 * angles), given tan(a / 2).
+
+    NumPy takes a tangent several times faster than anything here takes a sine and a cosine.
+    """
+    trig = np.empty((len(tangents), 2 * tangents.shape[1]))
+    for row in range(len(tangents)):
+        for k in range(tangents.shape[1]):
+            scale = 2 / (1 + tangents[row, k] * tangents[row, k])
+            trig[row, 2 * k], trig[row, 2 * k + 1] = scale - 1, scale * tangents[row, k]
     return trig
 
 

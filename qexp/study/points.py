@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from qexp.results.record import RECORD, read_record
+from qexp.files import RECORD
+from qexp.results.record import read_record
 from qexp.results.stored import load_run
 from qexp.runner.job import Job
 

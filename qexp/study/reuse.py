@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 def evaluation(run: Run, overrides: Mapping[str, Any]) -> Order:
     """Return the order that scores a run's model again. Files that have moved can be named anew."""
     config = _changed(run, overrides, ["backend", *run.record.data_digests], check_files=True)
-    if not config.backend.simulated and not any(is_under(key, ["backend"]) for key in overrides):
+    if not config.backend.simulated and not overrides.keys() & {"backend", "backend.device"}:
         raise InputError(
             f"{run.folder} ran on hardware. To spend QPU time on it again, name the device: "
             f"--set backend.device={config.backend.device}"

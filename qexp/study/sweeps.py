@@ -1,13 +1,15 @@
 """A sweep's folder: a run folder for each point, and a summary of them all."""
 
+import json
 import logging
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from qexp.errors import PausedError, QexpError
+from qexp.files import RECORD
 from qexp.results.csvfile import write_csv
-from qexp.results.record import RECORD, Record, now, read_record
+from qexp.results.record import Record, now, read_record
 from qexp.results.stored import Sweep, setting
 from qexp.runner.job import Job
 from qexp.study.points import Options, finished, run_point
@@ -24,7 +26,7 @@ def run_sweep(
     record = _record(jobs, swept, identity, folder)
     places = {folder / "runs" / record.points[job.identity]: job for job in jobs}
     left = {place: job for place, job in places.items() if not finished(place, options.plots)}
-    if not left and finished(folder, options.plots):
+    if not left and finished(folder, options.plots) and record == read_record(folder):
         log.info("All %d points of %s are already done.", len(jobs), folder.name)
         return
     record.status, record.error = "running", None
@@ -61,6 +63,12 @@ def _record(jobs: Sequence[Job], swept: list[str], identity: str, folder: Path) 
             revision=first.revision,
         )
     record.swept = list(dict.fromkeys([*record.swept, *swept]))
+    # A point whose data file has since been edited leaves the summary. Its folder stays.
+    wanted = {json.dumps(job.config.model_dump(mode="json")) for job in jobs}
+    identities = {job.identity for job in jobs}
+    for run in Sweep(folder, record).runs:
+        if run.record.identity not in identities and json.dumps(run.record.config) in wanted:
+            del record.points[run.record.identity]
     for job in jobs:
         record.simulated &= job.config.backend.simulated
         record.points.setdefault(job.identity, _name(job, swept))

@@ -67,7 +67,9 @@ class Work:
 
     def check(self) -> None:
         """Check the folder, and the data, backend and budget of all that is left to run."""
-        pending = self.pending()
+        pending, trained = self.pending(), self.jobs[0].trained
+        if trained and trained.folder.resolve().is_relative_to(self.folder().resolve()):
+            raise InputError(f"{self.folder()} holds the trained model. Choose another --out.")
         for job in pending:
             data = job.load()
             self.data = None if self.order.swept else data

@@ -16,8 +16,7 @@ import psutil
 from loky import ProcessPoolExecutor, cpu_count
 
 from qexp.errors import InputError, QexpError
-from qexp.files import atomic
-from qexp.results.record import RECORD
+from qexp.files import RECORD, atomic
 from qexp.runner.job import Job
 from qexp.study.points import Options, run_point
 

@@ -38,6 +38,7 @@ LAUGHS = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
         (NEURON + "backend: {shots: 1e9}\n", ["backend.shots", "10000000"]),
         (NEURON + "backend: {budget_seconds: .nan}\n", ["budget_seconds"]),
         ("experiment: kernel\ndata: {source: irsi}\n", ["does not exist", "Did you mean 'iris'?"]),
+        ("experiment: kernel\ndata: {source: ~no-one/t.csv}\n", ["does not exist"]),
         (NEURON + "sweep:\n  seed: 3\n", ["c.yaml:3", "should be a list"]),
         (NEURON + "sweep:\n  model.qubits: [1, 0]\n", ["c.yaml:3", "model.qubits"]),
         (

@@ -160,3 +160,16 @@ def test_stored_tables_come_back_as_they_were(tmp_path):
 )
 def test_a_number_is_rounded_to_its_error(value, error, text):
     assert number(value, error) == text
+
+
+def test_a_few_equal_differences_are_not_called_real():
+    assert not statistics.paired(np.arange(3.0), np.arange(3.0) + 1, "").real
+    assert not statistics.welch(np.zeros(3), np.ones(3), "").real
+    assert statistics.paired(np.arange(6.0), np.arange(6.0) + 1, "").real
+
+
+def test_a_report_replaces_no_other_page(cli):
+    tiny("run")
+    Path("index.html").write_text("mine")
+    assert cli("compare", "run", "--report", "index.html").status == 2
+    assert Path("index.html").read_text() == "mine"

@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 
 import qexp
+from qexp.config.loading import load_order
 from qexp.experiments.neuron.config import Config
 from qexp.experiments.neuron.discrepancy import Discrepancy
 from qexp.results.folders import occupy
+from qexp.runner.job import Job
 from tests.paths import TINY
 
 
@@ -150,3 +152,30 @@ def test_a_damaged_or_newer_folder_is_named_and_does_not_break_list(name, text, 
     listed = cli("list")
     assert listed.status == 0
     assert all(word in listed.out for word in ("unreadable", message, "discrepancy 0."))
+
+
+def test_evaluate_neither_replaces_its_source_nor_spends_qpu_time_unasked():
+    folder = tiny().folder
+    before = content(folder)
+    with pytest.raises(qexp.InputError, match="holds the trained model"):
+        qexp.evaluate(folder, {"backend.shots": 5}, out=folder, force=True)
+    assert content(folder) == before
+    real = qexp.load(folder)
+    real.record.config["backend"] |= {"kind": "ibm", "device": "ibm_fez"}
+    with pytest.raises(qexp.InputError, match="name the device"):
+        qexp.evaluate(real, {"backend.mitigation": "readout"})
+
+
+def test_a_data_folders_identity_ignores_what_is_not_data(tmp_path):
+    def identity():
+        return Job(
+            load_order({"experiment": "copula", "data": {"source": "."}}).configs[0]
+        ).identity
+
+    (tmp_path / "a.csv").write_text("1")
+    first = identity()
+    tiny(plots=True)
+    (tmp_path / "README.md").write_text("mine")
+    assert identity() == first
+    (tmp_path / "a.csv").write_text("2")
+    assert identity() != first

@@ -144,3 +144,14 @@ def test_a_killed_process_resumes_to_the_same_metrics(tmp_path, cli):
         assert "in use" in cli("run", "c.yaml").err
     assert "Resuming" in cli("run", "c.yaml", "--no-plots").err
     assert qexp.load("results/c").metrics == qexp.run(config, plots=False).metrics
+
+
+def test_a_point_whose_data_was_edited_leaves_the_summary(tmp_path):
+    config = {"experiment": "neuron", "task": "classify", "training": {"steps": 1}}
+    config |= {"data": {"target": "y"}, "sweep": {"data.source": ["a.csv", "b.csv"]}}
+    for edited in ([], ["b"], []):
+        for name in "ab":
+            rows = (f"{n * 1.5 + (name in edited)},{n % 2}" for n in range(20))
+            (tmp_path / f"{name}.csv").write_text("\n".join(["x,y", *rows]))
+        assert len(qexp.run(config, out="s", plots=False).summary) == 2
+    assert len(list(tmp_path.glob("s/runs/*"))) == 3

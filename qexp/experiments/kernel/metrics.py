@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qexp.arrays import Array, Floats
+from qexp.arrays import Array, Floats, standard_error
 from qexp.experiments.base import mean_with_error
 from qexp.learning.tuning import row_losses
 
@@ -25,12 +25,12 @@ def scores(y: Array, predicted: Array) -> dict[str, float]:
             "balanced_accuracy_se": float(np.sqrt(variance) / len(recalls)),
         }
     rmse = float(np.sqrt(values.mean()))
-    found = {"rmse": rmse, "rmse_se": _error(values / (2 * rmse)) if rmse else 0.0}
+    found = {"rmse": rmse, "rmse_se": standard_error(values / (2 * rmse)) if rmse else 0.0}
     if np.ptp(y) > 0:
         spread = np.square(y - y.mean())
         unexplained = float(values.mean() / spread.mean())
         found["r2"] = 1 - unexplained
-        found["r2_se"] = _error((values - unexplained * spread) / spread.mean())
+        found["r2_se"] = standard_error((values - unexplained * spread) / spread.mean())
     return found
 
 
@@ -50,7 +50,3 @@ def concentration(gram: Floats) -> dict[str, float]:
     """Return the mean and the standard deviation of the kernel between different rows."""
     values = gram[np.triu_indices(len(gram), 1)]
     return {"kernel_mean": float(values.mean()), "kernel_std": float(values.std())}
-
-
-def _error(influence: Floats) -> float:
-    return float(influence.std(ddof=1) / np.sqrt(len(influence)))
