@@ -33,10 +33,14 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     cells = [[printable(cell) for cell in row] for row in [header, *rows]]
     if title:
         say(f"\n{title}", "bold")
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     if len(cells) > _MANY_ROWS:  # Rich takes a millisecond a row
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
         return
+    room = _console().width - sum(width + 2 for width in widths[1:])
+    if widths[0] > room >= 12:  # a long name breaks after an underscore, and numbers stay whole
+        for row in cells:
+            row[0] = "\n".join(re.findall(rf".{{1,{room}}}$|.{{1,{room - 1}}}_|.{{{room}}}", row[0]))
     columns = [Column(Text(cell), overflow="fold") for cell in cells[0]]
     table = Table(
         *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
