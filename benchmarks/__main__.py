@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 from statistics import median
@@ -20,22 +19,13 @@ LIMIT = float(os.environ.get("BENCH_SECONDS", "60"))
 
 
 def process(*arguments):
-    """Return a Python process's seconds, peak MB and output; None if it ran out of time."""
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE) as child:
-        timer = threading.Timer(LIMIT, child.kill)
-        timer.start()
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        timer.cancel()
-    seconds = time.perf_counter() - start
-    if status and seconds < LIMIT:
-        sys.exit(f"{arguments} failed")
-    return (
-        None
-        if status
-        else (seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), output)
-    )
+    """Return a Python process's seconds and output; None if it ran out of time."""
+    command, start = [sys.executable, *map(str, arguments)], time.perf_counter()
+    try:
+        output = subprocess.check_output(command, timeout=LIMIT)
+    except subprocess.TimeoutExpired:
+        return None
+    return time.perf_counter() - start, output
 
 
 def seconds(value):
@@ -57,9 +47,9 @@ def contest(name, case, scratch):
         if found is None:
             yield [name, who, f"no answer in {LIMIT:g} s", "", "", "", ""]
             continue
-        times = json.loads(found[2]) if case.prepare else {"warm": found[0]}
+        times = {"warm": found[0]} | json.loads(found[1])
         first = seconds(times["first"]) if "first" in times else ""
-        row = [name, who, seconds(times["warm"]), first, f"{found[1]:,.0f} MB"]
+        row = [name, who, seconds(times["warm"]), first, f"{times['peak']:,.0f} MB"]
         if who == "qexp":
             ours = times["warm"], np.load(out)
             yield [*row, "", ""]

@@ -8,6 +8,7 @@ from statistics import median
 import numpy as np
 
 from benchmarks.cases import CASES
+from benchmarks.memory import peak_megabytes
 
 
 def timed(function):
@@ -24,7 +25,7 @@ def main(case, who, out):
     warm = []
     while sum(warm) < 1 or (len(warm) < 5 and sum(warm) < 8):
         warm.append(timed(run)[0])
-    print(json.dumps({"first": first, "warm": median(warm)}))
+    print(json.dumps({"first": first, "warm": median(warm), "peak": peak_megabytes()}))
 
 
 if __name__ == "__main__":

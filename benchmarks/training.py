@@ -4,6 +4,7 @@ A peer's script is the experiment's own training with the peer in place of the e
 and the steps are the same. It does not score, fit baselines or write results, and qexp's does.
 """
 
+import json
 import sys
 from functools import cache
 from tempfile import TemporaryDirectory
@@ -12,6 +13,7 @@ import numpy as np
 
 import qexp
 from benchmarks import circuits, peers
+from benchmarks.memory import peak_megabytes
 from qexp.backends.base import Backend
 from qexp.config.loading import load_order
 from qexp.learning.loop import Context
@@ -81,6 +83,7 @@ def main(experiment, who, out):
         )
     # Rounding errors grow in adversarial training, so the first steps are what must agree.
     np.save(out, model["gram"] if history is None else history.to_numpy()[:3])
+    print(json.dumps({"peak": peak_megabytes()}))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ from qexp.errors import InputError
 RECORD = "run.json"
 """The file that marks a result folder."""
 TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".txt")
+MAX_TABLE_BYTES = 250_000_000
+MAX_FILE_BYTES = 2_000_000_000
 PICTURES = (".png", ".jpg", ".jpeg")
 
 
@@ -29,6 +31,12 @@ def files_under(folder: Path) -> Iterator[Path]:
         yield from (Path(root, name) for name in sorted(names) if name[0] != "." and not skip)
 
 
+def check_size(path: Path, size: int, limit: int) -> None:
+    """Refuse a file of more than `limit` bytes."""
+    if size > limit:
+        raise InputError(f"{path} is over the limit of {limit / 10**6:g} MB.")
+
+
 def read_limited(path: Path, limit: int) -> bytes:
     """Return a user's file, which may hold up to `limit` bytes."""
     try:
@@ -36,8 +44,7 @@ def read_limited(path: Path, limit: int) -> bytes:
             content = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    if len(content) > limit:
-        raise InputError(f"{path} is over the limit of {limit / 10**6:g} MB.")
+    check_size(path, len(content), limit)
     return content
 
 

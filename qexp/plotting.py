@@ -1,12 +1,15 @@
 """The one figure style. Figures are built without pyplot, so no global state is touched."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from cycler import cycler
 from matplotlib.figure import Figure
+
+from qexp.arrays import Array
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -43,3 +46,24 @@ def literal(text: object) -> str:
     """Escape a user's text for a title, label or legend, so that it is drawn as it was typed."""
     escaped = str(text).replace("$", r"\$")
     return f" {escaped}" if escaped.startswith("_") else escaped  # a legend hides "_name"
+
+
+def short(name: Array | str) -> str:
+    """Return `literal` text, cut to a length that suits a label."""
+    text = str(name)
+    return literal(text if len(text) <= 24 else f"{text[:23]}…")
+
+
+def confusion(ax: Any, actual: Array, predicted: Array, classes: Sequence[str]) -> None:
+    """Draw the counts of actual (down) against predicted (across) positions in `classes`."""
+    counts = np.zeros((len(classes),) * 2, dtype=int)
+    np.add.at(counts, (actual, predicted), 1)
+    ax.imshow(counts, cmap="Blues", vmin=0)
+    if len(classes) <= 12:
+        names = [short(name) for name in classes]
+        slant = {"rotation": 30, "ha": "right"} if max(map(len, names)) > 3 else {}
+        ax.set_xticks(range(len(names)), names, **slant)
+        ax.set_yticks(range(len(names)), names)
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if count > counts.max() / 2 else "black"
+            ax.text(column, row, count, ha="center", va="center", color=colour)

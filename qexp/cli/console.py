@@ -37,11 +37,14 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     if len(cells) > _MANY_ROWS:  # Rich takes a millisecond a row
         print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
         return
-    room = _console().width - sum(width + 2 for width in widths[1:])
-    if widths[0] > room >= 12:  # a long name breaks after an underscore, and numbers stay whole
+    room = max(20, _console().width - sum(width + 2 for width in widths[1:]))
+    if widths[0] > room:  # a long name breaks after an underscore
         for row in cells:
-            row[0] = "\n".join(re.findall(rf".{{1,{room}}}$|.{{1,{room - 1}}}_|.{{{room}}}", row[0]))
+            row[0] = "\n".join(
+                re.findall(rf".{{1,{room}}}$|.{{1,{room - 1}}}_|.{{{room}}}", row[0])
+            )
     columns = [Column(Text(cell), overflow="fold") for cell in cells[0]]
+    columns[0].no_wrap = True
     table = Table(
         *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
     )

@@ -28,9 +28,11 @@ def config_class(experiment: str) -> type[RunConfig]:
 def validate(data: Mapping[str, Any], where: Callable[[str], str], check_files: bool) -> RunConfig:
     """Return the resolved config. `where(dotted key)` says where that key was written."""
     if data.get("experiment") is None:
-        near = [key for key in data if suggestion(str(key), ["experiment"])]
-        cause = f"unknown key {near[0]!r}: write 'experiment'" if near else "no 'experiment' key"
-        place = where(near[0] if near else "")
+        near = [key for key in data if key != "experiment" and suggestion(str(key), ["experiment"])]
+        cause = (
+            f"unknown key {near[0]!r}: write 'experiment'" if near else "'experiment' is not set"
+        )
+        place = where(near[0] if near else "experiment")
         raise InputError(f"{place}: {cause}. Its values: {', '.join(experiments.names())}.")
     try:
         schema = config_class(str(data["experiment"]))

@@ -49,6 +49,8 @@ def parse(content: bytes | str, source: str, folder: Path) -> Document:
         cause = " ".join(filter(None, [error.context, error.problem]))
         if error.problem and "'\\t'" in error.problem:
             cause = "YAML takes spaces here, not tabs"
+        elif isinstance(content, bytes) and "\N{NO-BREAK SPACE}".encode() in content:
+            cause += "; the file has no-break spaces, perhaps from pasting: retype them as spaces"
         raise InputError(f"{source}:{mark.line + 1 if mark else 1}: bad YAML: {cause}.") from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"{source}: not UTF-8 text ({error.reason}). Save it as UTF-8.") from None

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from qexp.errors import InputError
-from qexp.files import read_limited
+from qexp.files import MAX_TABLE_BYTES, read_limited
 
-MAX_BYTES = 250_000_000
+MAX_BYTES = MAX_TABLE_BYTES
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 10_000_000

@@ -57,7 +57,9 @@ def comparison_figures(comparison: Comparison) -> Drawings:
 def _about(comparison: Comparison, label: str) -> str:
     """Name a group by its settings. A word speaks for itself; a number needs its key."""
     words = [
-        value if isinstance(value, str) else f"{key.split('.')[-1]} {'none' if value is None else text(value)}"
+        value
+        if isinstance(value, str)
+        else f"{key.split('.')[-1]} {'none' if value is None else text(value)}"
         for key, value in comparison.settings[label].items()
     ]
     return ": ".join(filter(None, [label, ", ".join(words)[:70]]))

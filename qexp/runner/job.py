@@ -14,7 +14,15 @@ from qexp import experiments
 from qexp.arrays import Array
 from qexp.config.loading import dotted, is_under
 from qexp.errors import InputError
-from qexp.files import PICTURES, files_under, tables_in
+from qexp.files import (
+    MAX_FILE_BYTES,
+    MAX_TABLE_BYTES,
+    PICTURES,
+    TABLES,
+    check_size,
+    files_under,
+    tables_in,
+)
 from qexp.results.record import Record
 from qexp.results.stored import Run
 from qexp.schema import RunConfig
@@ -103,7 +111,8 @@ def _files(paths: Iterable[Path]) -> Iterator[tuple[str, Path]]:
 
 def _digest(file: Path) -> str:
     try:
-        status = file.stat()
+        status, is_table = file.stat(), file.suffix.lower() in TABLES
+        check_size(file, status.st_size, MAX_TABLE_BYTES if is_table else MAX_FILE_BYTES)
         return _digest_once(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     except OSError as error:
         raise InputError(f"{file}: cannot be read: {error.strerror}.") from None

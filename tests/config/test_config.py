@@ -29,6 +29,8 @@ LAUGHS = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
         (NEURON + "model: [1\n", ["c.yaml:3", "bad YAML"]),
         (NEURON + "model:\n\tqubits: 2\n", ["c.yaml:3", "not tabs"]),
         ("", ["empty"]),
+        ("experiment:\n", ["c.yaml:1", "'experiment' is not set"]),
+        (NEURON + "task:\N{NO-BREAK SPACE}sigmoid\nseed: 1\n", ["no-break spaces"]),
         ("- a\n", ["key: value"]),
         (NEURON + "backend: {device: fake_vgo}\n", ["fake_vgo", "fake_vigo"]),
         (NEURON + "backend: {device: ibm_fez}\n", ["ibm_fez", "kind 'ibm'"]),
@@ -130,3 +132,13 @@ def test_help_imports_no_numerical_library():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "pandas", "qiskit", "numba", "scipy", "pydantic"}
+
+
+def test_an_oversized_table_is_refused_unread(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("hashlib.file_digest", None)
+    with (tmp_path / "big.csv").open("wb") as file:
+        file.truncate(300_000_000)
+    done = cli(
+        "validate", CONFIGS / "kernel_table.yaml", "--set", "data={source: big.csv, target: y}"
+    )
+    assert (done.status, "limit of 250 MB" in done.err) == (2, True)

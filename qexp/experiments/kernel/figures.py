@@ -14,7 +14,7 @@ from qexp.experiments.kernel.config import Config
 from qexp.experiments.kernel.data import amplitudes
 from qexp.experiments.kernel.gram import Kernel
 from qexp.experiments.kernel.model import Fitted, saved_map
-from qexp.plotting import BASELINE, COLOURS, DATA, GUIDE, MODEL, literal, panels
+from qexp.plotting import BASELINE, COLOURS, DATA, GUIDE, MODEL, confusion, panels, short
 from qexp.schema import BackendConfig
 
 _WIDEST = 10
@@ -47,21 +47,11 @@ def _held_out(run: Stored[Config]) -> Figure:
     figure, (left, right) = panels(1, 2, (4.2, 3.5))
     y, predicted, classes = run.arrays["test_y"], run.arrays["predicted"], run.model["classes"]
     if len(classes):
-        counts = np.zeros((len(classes),) * 2, dtype=int)
-        np.add.at(counts, (y, predicted), 1)
-        left.imshow(counts, cmap="Blues", vmin=0)
-        if len(classes) <= 12:
-            names = [_short(name) for name in classes]
-            slant = {"rotation": 30, "ha": "right"} if max(map(len, names)) > 3 else {}
-            left.set_xticks(range(len(names)), names, **slant)
-            left.set_yticks(range(len(names)), names)
-            for (row, column), count in np.ndenumerate(counts):
-                colour = "white" if count > counts.max() / 2 else "black"
-                left.text(column, row, count, ha="center", va="center", color=colour)
+        confusion(left, y, predicted, classes.tolist())
     else:
         left.axline((y[0], y[0]), slope=1, color=GUIDE, linewidth=0.8)
         left.scatter(_thinned(predicted), _thinned(y), s=10, color=MODEL)
-    title = f"{_short(run.model['target'])}: {len(y):,} held-out rows"
+    title = f"{short(run.model['target'])}: {len(y):,} held-out rows"
     left.set(xlabel="predicted", ylabel="actual", title=title)
 
     metric, label = ("accuracy", "accuracy") if len(classes) else ("rmse", "RMSE")
@@ -104,8 +94,8 @@ def _boundary(run: Stored[Config], kernel: Kernel) -> Figure:
             for part in ("train", "test")
         )
         axes.scatter(*test, s=12, marker="x", color=colour, linewidths=0.7)
-        axes.scatter(*train, s=22, color=colour, edgecolors="white", lw=0.5, label=_short(name))
-    figure.legend(loc="outside lower center", ncols=4, title=_short(run.model["target"]))
+        axes.scatter(*train, s=22, color=colour, edgecolors="white", lw=0.5, label=short(name))
+    figure.legend(loc="outside lower center", ncols=4, title=short(run.model["target"]))
     first, second = map(_short, run.model["features"])
     axes.set(xlabel=first, ylabel=second, title="Training rows (dots) and held-out rows (crosses)")
     return figure
@@ -127,7 +117,7 @@ def _surface(run: Stored[Config], kernel: Kernel) -> Figure:
         panel.view_init(elev=45, azim=-77)
         panel.set_box_aspect(None, zoom=0.9)
         panel.locator_params(axis="z", nbins=4)
-        panel.set(xlabel=first, ylabel=second, zlabel=_short(run.model["target"]))
+        panel.set(xlabel=first, ylabel=second, zlabel=short(run.model["target"]))
         panel.set_title(f"{name} surface, with the training rows")
     return figure
 
@@ -137,7 +127,7 @@ def _gram(run: Stored[Config]) -> Figure:
     gram = run.model["gram"]
     signed = {"cmap": "RdBu_r", "vmin": -1, "vmax": 1} if gram.min() < -0.1 else {}
     figure.colorbar(axes.imshow(gram, interpolation="nearest", **signed), label="$k(x, y)$")
-    label = f"training rows, sorted by {_short(run.model['target'])}"
+    label = f"training rows, sorted by {short(run.model['target'])}"
     origin = "as measured" if run.model["measured"] else "exact"
     axes.set(xlabel=label, title=f"Gram matrix ({run.config.model.kernel}, {origin})")
     return figure
@@ -218,8 +208,3 @@ def _plane(low: Any, high: Any, steps: int) -> tuple[Floats, Floats, Floats]:
 def _thinned(rows: Array) -> Array:
     """Return evenly spaced rows, few enough to draw as dots."""
     return rows[:: len(rows) // _DOTS + 1]
-
-
-def _short(name: Array | str) -> str:
-    text = str(name)
-    return literal(text if len(text) <= 24 else f"{text[:23]}…")

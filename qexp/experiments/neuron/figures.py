@@ -10,7 +10,7 @@ from qiskit.circuit import ClassicalRegister
 from qexp.experiments.base import Stored
 from qexp.experiments.neuron.circuits import Neuron
 from qexp.experiments.neuron.config import Config, given
-from qexp.plotting import GUIDE, MODEL, literal, panels
+from qexp.plotting import GUIDE, MODEL, confusion, panels
 
 _MOST_QUBITS_DRAWN = 3
 
@@ -58,19 +58,10 @@ def _curve(history: pd.DataFrame, name: str) -> Figure:
 
 
 def _confusion(scores: pd.DataFrame, classes: list[str]) -> Figure:
-    counts = pd.crosstab(scores["actual"], scores["predicted"])
-    table = counts.reindex(index=classes, columns=classes, fill_value=0).to_numpy()
-    side = min(12.0, 3.2 + 0.2 * len(classes))
-    figure, [ax] = panels(size=(side, side))
-    ax.imshow(table, cmap="Blues", vmin=0)
-    for (row, column), count in np.ndenumerate(table):
-        if count:
-            colour = "white" if count > table.max() / 2 else "black"
-            ax.text(column, row, count, ha="center", va="center", color=colour)
-    names = [literal(name[:24]) for name in classes]
-    ax.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 3))
-    ax.set_yticks(range(len(names)), names)
-    ax.set(xlabel="predicted", ylabel="true", title="Held-out rows")
+    figure, [ax] = panels(size=(4.2, 3.8))
+    actual, predicted = (pd.Index(classes).get_indexer(scores[k]) for k in ("actual", "predicted"))
+    confusion(ax, actual, predicted, classes)
+    ax.set(xlabel="predicted", ylabel="actual", title="Held-out rows")
     return figure
 
 
