@@ -96,7 +96,7 @@ def _boundary(run: Stored[Config], kernel: Kernel) -> Figure:
         axes.scatter(*test, s=12, marker="x", color=colour, linewidths=0.7)
         axes.scatter(*train, s=22, color=colour, edgecolors="white", lw=0.5, label=short(name))
     figure.legend(loc="outside lower center", ncols=4, title=short(run.model["target"]))
-    first, second = map(_short, run.model["features"])
+    first, second = map(short, run.model["features"])
     axes.set(xlabel=first, ylabel=second, title="Training rows (dots) and held-out rows (crosses)")
     return figure
 
@@ -107,7 +107,7 @@ def _surface(run: Stored[Config], kernel: Kernel) -> Figure:
     if run.config.data.source == "amplitude":
         surfaces["True"] = amplitudes(grid)[:, 0]
     figure, axes = panels(1, len(surfaces), (4.6, 4.2), subplot_kw={"projection": "3d"})
-    first, second = map(_short, run.model["features"])
+    first, second = map(short, run.model["features"])
     for panel, (name, height) in zip(axes, surfaces.items(), strict=True):
         height = height.reshape(across.shape)
         style = {"cmap": "summer", "alpha": 0.7, "rasterized": True}

@@ -59,7 +59,7 @@ def _curve(history: pd.DataFrame, name: str) -> Figure:
 
 def _confusion(scores: pd.DataFrame, classes: list[str]) -> Figure:
     figure, [ax] = panels(size=(4.2, 3.8))
-    actual, predicted = (pd.Index(classes).get_indexer(scores[k]) for k in ("actual", "predicted"))
+    actual, predicted = (scores[k].map(classes.index).to_numpy() for k in ("actual", "predicted"))
     confusion(ax, actual, predicted, classes)
     ax.set(xlabel="predicted", ylabel="actual", title="Held-out rows")
     return figure
