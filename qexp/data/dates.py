@@ -124,3 +124,8 @@ def _plausible(fits: dict[str, pd.DatetimeIndex]) -> list[str]:
 def _spelled(form: str, cell: str) -> str:
     """Write a format with the separator that a cell uses."""
     return form.replace(" ", next(iter(re.findall(r"\d([-/.])", cell)), " "))
+
+
+def day_name(label: object) -> str:
+    """Return a date, or the number of an undated row, as a message shows it."""
+    return f"{label:%Y-%m-%d}" if isinstance(label, pd.Timestamp) else f"row {label}"

@@ -10,8 +10,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from qexp.data.dates import read_dates
+from qexp.data.dates import day_name, read_dates
 from qexp.data.price_layouts import ADJUSTED, PRICES, Series, find_series, keyword
+from qexp.data.splits import Policy, settle_splits
 from qexp.data.tables import read_table, spelling
 from qexp.errors import InputError, suggestion
 from qexp.files import tables_in
@@ -30,7 +31,7 @@ class Reading:
     price_column: str | None = None
     date_format: str | None = None
     values: Literal["auto", "prices", "returns", "percent"] = "auto"
-    splits: Literal["auto", "keep", "drop"] = "auto"
+    splits: Policy = "auto"
 
 
 class Returns(NamedTuple):
@@ -61,15 +62,19 @@ def read_returns(sources: Sequence[Path], reading: Reading) -> Returns:
 
     table = pd.concat(columns, axis=1, join="inner").sort_index()
     if table.empty:
-        spans = (f"{c.name} {_day(c.index.min())} to {_day(c.index.max())}" for c in columns)
+        spans = (
+            f"{c.name} {day_name(c.index.min())} to {day_name(c.index.max())}" for c in columns
+        )
         raise InputError(f"The assets do not overlap on any date: {'; '.join(spans)}.")
     notes = []
     if left_out := [f"{len(c) - len(table):,} of {c.name}" for c in columns if len(c) > len(table)]:
         notes.append(f"Days that some asset lacks were left out: {', '.join(left_out)}.")
-    if kinds[0]:
+    prices = table if kinds[0] else None
+    if prices is not None:
         _require_dates(chosen, "to tell which price came first")
-        table = table.pct_change().iloc[1:]
-    table, splits = _without_splits(table, chosen, reading.splits)
+        table = prices.pct_change().iloc[1:]
+    named = [keyword(series.field) in ADJUSTED for series in chosen]
+    table, splits = settle_splits(table, prices, named, reading.splits)
     for message in splits:
         logging.getLogger(__name__).warning(message)
     used = {series.asset: series.field or series.table.header[series.values] for series in chosen}
@@ -131,7 +136,7 @@ def _read(series: Series, reading: Reading) -> tuple["pd.Series[float]", bool]:
         if reading.start:
             if not (wanted := index >= pd.Timestamp(reading.start)).any():
                 raise InputError(
-                    f"{_where(series)} ends on {_day(index.max())}, before data.start, "
+                    f"{_where(series)} ends on {day_name(index.max())}, before data.start, "
                     f"{reading.start}."
                 )
             table, index = table.take(wanted), index[wanted]
@@ -141,7 +146,7 @@ def _read(series: Series, reading: Reading) -> tuple["pd.Series[float]", bool]:
                 row,
                 series.dates,
                 f"is a duplicate date: line {table.lines[(index == index[row]).argmax()]} also has "
-                f"{series.asset} on {_day(index[row])}. Keep one row a day",
+                f"{series.asset} on {day_name(index[row])}. Keep one row a day",
             )
 
     values, kind = table.numbers(series.values), reading.values
@@ -165,39 +170,9 @@ def _read(series: Series, reading: Reading) -> tuple["pd.Series[float]", bool]:
             else "is a loss of over 100%. For percentages, set data.values to percent"
         )
         raise table.fault(
-            rows[0], series.values, f"({series.asset}, {_day(index[rows[0]])}) {cause}"
+            rows[0], series.values, f"({series.asset}, {day_name(index[rows[0]])}) {cause}"
         )
     return pd.Series(values, index, name=series.asset), kind == "prices"
-
-
-def _without_splits(
-    table: pd.DataFrame, chosen: list[Series], policy: str
-) -> tuple[pd.DataFrame, list[str]]:
-    """Report each move of the size of a share split, and drop its day as `policy` says.
-
-    `auto` keeps it where the file calls its prices adjusted, and at 3-for-2, which real crashes
-    match too often.
-    """
-    growth = (1 + table.to_numpy()).clip(1e-12)
-    fold = np.maximum(growth, 1 / growth)
-    whole = (fold > 3.5) | (np.abs(fold / fold.round() - 1) < 0.08) & (fold > 1.5)
-    suspect = whole | (np.abs(growth * 1.5 - 1) < 0.03)
-    adjusted = np.array([keyword(series.field) in ADJUSTED for series in chosen])
-    drop = (whole & ~adjusted if policy == "auto" else suspect & (policy == "drop")).any(axis=1)
-    places = np.argwhere(suspect)
-    messages = [
-        f"{chosen[asset].asset} moves by {growth[row, asset] - 1:+.0%} on "
-        f"{_day(table.index[row])}, like an unadjusted split. "
-        + (
-            "That day is left out; if the move is real, set data.splits to keep."
-            if drop[row]
-            else "That day is kept; if it is a split, set data.splits to drop."
-        )
-        for row, asset in places[:10]
-    ]
-    if len(places) > 10:
-        messages.append(f"{len(places) - 10:,} more moves look like splits.")
-    return table[~drop], messages
 
 
 def _require_dates(chosen: list[Series], purpose: str) -> None:
@@ -210,7 +185,3 @@ def _require_dates(chosen: list[Series], purpose: str) -> None:
 
 def _where(series: Series) -> str:
     return f"{series.asset!r} in {series.table.path}"
-
-
-def _day(label: object) -> str:
-    return f"{label:%Y-%m-%d}" if isinstance(label, pd.Timestamp) else f"row {label}"

@@ -232,13 +232,23 @@ def test_faults_across_assets():
 
 
 @pytest.mark.parametrize("ratio", [2, 4, 7, 1 / 10])
-def test_an_unadjusted_split_is_reported_and_left_out(ratio, caplog):
+def test_an_unadjusted_split_is_reported_and_left_to_the_user(ratio, caplog):
     split = PRICES.copy()
-    split.iloc[:8, 1] *= ratio
-    found = read(wide(split))
-    assert_clean(found, RETURNS.drop(DAYS[8]))
+    split.iloc[:8, 1] = (split.iloc[:8, 1] * ratio).round(2)
+    moves = split.iloc[1:] / split.to_numpy()[:-1] - 1
+    with pytest.raises(InputError, match=r"(?s)MSFT .* 2021-12-30.*split.*data\.splits"):
+        read(wide(split))
+    assert_clean(read(wide(split), splits="drop"), moves.drop(DAYS[8]))
     assert all(word in caplog.text for word in ("MSFT", "2021-12-30", "split"))
-    assert len(read(wide(split), splits="keep").table) == len(RETURNS)
+    assert_clean(read(wide(split), splits="keep"), moves)
+
+
+def test_a_halving_of_prices_finer_than_a_cent_is_a_crash():
+    crash = PRICES / 3777
+    crash.iloc[:8, 1] *= 2
+    found = read(wide(crash))
+    assert_clean(found, crash.iloc[1:] / crash.to_numpy()[:-1] - 1)
+    assert "MSFT moves by -5" in found.notes[0]
 
 
 def test_a_crash_in_adjusted_prices_is_reported_and_kept():

@@ -38,8 +38,8 @@ class Data(Section):
     date_format: str | None = None
     """A `strptime` format such as "%d/%m/%Y", for dates that could be read in two ways."""
     splits: Literal["auto", "keep", "drop"] = "auto"
-    """What to do with a day on which a price moves like an unadjusted split. `auto` drops it,
-    unless the column is named as adjusted or the ratio is 3-for-2. It is always reported."""
+    """What to do with a day on which a price moves like an unadjusted split. `auto` keeps it
+    where the file shows the move to be real, and otherwise stops to ask. It is always reported."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
