@@ -57,7 +57,7 @@ class Backend(ABC):
     ) -> Traced:
         """Return outcome probabilities, shape (rows, outcomes); autograd can differentiate them.
 
-        `inputs` has shape (rows, inputs) and defaults to one empty row; `weights` is a vector.
+        `inputs` has shape (rows, inputs), if there are any; `weights` is a vector, or one a row.
         Only the arguments being traced are differentiated. `gradient` defaults to the adjoint
         method on the exact builtin backend, and to parameter shift elsewhere.
         """
@@ -147,11 +147,11 @@ class Backend(ABC):
 
 
 def bind(template: Template, inputs: Floats | None, weights: Floats | None = None) -> Request:
-    """Join rows of inputs (default: one empty row) and shared weights into a request."""
-    rows = np.empty((1, 0)) if inputs is None else np.asarray(inputs)
+    """Join rows of inputs, if there are any, and weights (shared, or one a row) into a request."""
     shared = np.empty(0) if weights is None else np.asarray(weights)
+    rows = np.atleast_2d(shared)[:, :0] if inputs is None else np.asarray(inputs)
     split, count = len(template.inputs), len(template.weights)
-    if rows.ndim != 2 or rows.shape[1] != split or shared.shape != (count,):
+    if rows.shape[1:] != (split,) or shared.shape not in ((count,), (len(rows), count)):
         raise ValueError(
             f"expected inputs of shape (rows, {split}) and weights of shape ({count},), "
             f"not {rows.shape} and {shared.shape}"
@@ -172,11 +172,12 @@ def _known(inputs: Traced, weights: Traced, result: Floats, pull: Pullback, spli
 
 
 def _known_vjp(argnums: Sequence[int], result: Floats, args: Any, kwargs: Any) -> Any:
-    *_, pull, split = args
+    _, weights, _, pull, split = args
 
     def vjp(cotangent: Floats) -> list[Floats]:
         rows = pull(cotangent)
-        return [rows[:, split:].sum(axis=0) if argnum else rows[:, :split] for argnum in argnums]
+        by_weight = rows[:, split:] if np.ndim(weights) == 2 else rows[:, split:].sum(axis=0)
+        return [by_weight if argnum else rows[:, :split] for argnum in argnums]
 
     return vjp
 

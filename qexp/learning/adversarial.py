@@ -4,17 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import autograd.numpy as anp
 import numpy as np
+from autograd.extend import defvjp, primitive
 from autograd.tracer import getval
 
-from qexp.arrays import Traced
-from qexp.learning.networks import Dense
+from qexp.arrays import Floats, Traced
+from qexp.learning.networks import Dense, sigmoid
 from qexp.learning.optimisers import Descent, Weights
 
 
 class Samples(NamedTuple):
-    """Points, shape (rows, features), each with its probability (default: all equal).
+    """Points, (..., rows, features), each with its probability, (..., rows) (default: all equal).
 
     A classical generator moves the points. A circuit that is sampled moves the probabilities.
     """
@@ -24,12 +24,16 @@ class Samples(NamedTuple):
 
     def masses(self) -> Traced:
         """Return each point's probability."""
-        return np.full(len(self.points), 1 / len(self.points)) if self.mass is None else self.mass
+        *_, rows, _ = self.points.shape
+        return np.full(rows, 1 / rows) if self.mass is None else self.mass
 
 
 @dataclass(frozen=True)
 class Gan:
-    """A discriminator D, whose output is a logit, and the two players' optimisers."""
+    """A discriminator D, whose output is a logit, and the two players' optimisers.
+
+    With stacked weights it is that many independent GANs, and each loss is a vector.
+    """
 
     discriminator: Dense
     discriminator_optimiser: Descent
@@ -37,14 +41,15 @@ class Gan:
     adversarial_weight: float = 1.0
     discriminator_steps: int = 1
 
-    def train_discriminator(self, real: Samples, fake: Samples) -> float:
+    def train_discriminator(self, real: Samples, fake: Samples) -> Traced:
         """Step down -E log D(real) - E log(1 - D(fake)); return that loss as it was before."""
-        points = np.concatenate([real.points, getval(fake.points)])
-        mass = np.concatenate([real.masses(), getval(fake.masses())])
-        signs = np.repeat([-1.0, 1.0], [len(real.points), len(fake.points)])[:, None]
+        points, true, false = real.points, real.masses(), getval(fake.masses())
+        if fake.points is not points:
+            points = np.concatenate([points, getval(fake.points)], axis=-2)
+            true, false = np.concatenate([true, 0 * false]), np.concatenate([0 * true, false])
 
         def loss(weights: Weights) -> Traced:
-            return anp.dot(mass, anp.logaddexp(0, signs * self.discriminator(weights, points)))[0]
+            return _surprise(self.discriminator(weights, points), true, false)
 
         steps = range(self.discriminator_steps)
         first, *_ = [self.discriminator_optimiser.minimise(loss) for _ in steps]
@@ -55,13 +60,13 @@ class Gan:
         generate: Callable[[Weights], tuple[Samples, Traced]],
         real: Samples | None = None,
         scale: float = 1.0,
-    ) -> dict[str, float]:
+    ) -> dict[str, Traced]:
         """Take a step down the generator's own loss + weight * -E log D(fake); return the losses.
 
         `generate(weights)` returns fake samples and its own loss (0 if it has none). Given `real`,
         the discriminator first trains on those same fakes, so their circuits run once.
         """
-        losses: dict[str, float] = {}
+        losses: dict[str, Traced] = {}
 
         def loss(weights: Weights) -> Traced:
             fake, own = generate(weights)
@@ -70,8 +75,27 @@ class Gan:
             if real is not None:
                 losses["discriminator_loss"] = self.train_discriminator(real, fake)
             logits = self.discriminator(self.discriminator_optimiser.state, fake.points)
-            fooling = anp.dot(fake.masses(), anp.logaddexp(0, -logits))[0]
-            losses["adversarial_loss"] = float(getval(fooling))
+            fooling = _surprise(logits, fake.masses(), 0)
+            losses["adversarial_loss"] = getval(fooling)
             return own + self.adversarial_weight * fooling
 
         return {"generator_loss": self.generator_optimiser.minimise(loss, scale), **losses}
+
+
+def _cross_entropy(logits: Floats, true: Floats, false: Floats) -> Traced:
+    """-sum(true log D + false log(1 - D)) over the rows, for logits of shape (..., rows, 1)."""
+    logits = logits[..., 0]
+    return ((true + false) * np.logaddexp(0, -logits) + false * logits).sum(axis=-1)
+
+
+def _by_logit(result: Floats, logits: Floats, true: Floats, false: Floats) -> Traced:
+    slope = (true + false) * sigmoid(logits[..., 0]) - true
+    return lambda g: (g[..., None] * slope)[..., None]
+
+
+def _by_mass(result: Floats, logits: Floats, true: Floats, false: Floats) -> Traced:
+    return lambda g: g[..., None] * np.logaddexp(0, -logits[..., 0])
+
+
+_surprise = primitive(_cross_entropy)
+defvjp(_surprise, _by_logit, _by_mass)

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import autograd.numpy as anp
 import numpy as np
+from autograd.extend import defvjp, primitive
 from autograd.tracer import getval
 
 from qexp.arrays import Arrays, Floats, Traced
@@ -46,8 +47,18 @@ class Dense:
         return weights
 
     def __call__(self, weights: Weights, x: Traced) -> Traced:
-        """Map rows of shape (rows, sizes[0]) to (rows, sizes[-1])."""
+        """Map (..., rows, sizes[0]) to (..., rows, sizes[-1]). Weights may be stacked, as `...`."""
         for layer in range(len(self.sizes) - 1):
-            x = anp.dot(self.activation(x) if layer else x, weights[f"{self.name}.matrix{layer}"])
-            x = x + weights[f"{self.name}.bias{layer}"]
+            matrix, bias = (weights[f"{self.name}.{part}{layer}"] for part in ("matrix", "bias"))
+            x = _affine(self.activation(x) if layer else x, matrix, bias)
         return x
+
+
+# At these sizes autograd's general rules for a product and a sum cost more than the arithmetic.
+_affine = primitive(lambda x, matrix, bias: x @ matrix + bias[..., None, :])
+defvjp(
+    _affine,
+    lambda result, x, matrix, bias: lambda g: g @ matrix.mT,
+    lambda result, x, matrix, bias: lambda g: x.mT @ g,
+    lambda result, x, matrix, bias: lambda g: np.ones(g.shape[-2]) @ g,
+)

@@ -17,20 +17,25 @@ class Descent:
     def __init__(self, state: Arrays, names: Iterable[str], rate: float) -> None:
         self.state, self.names, self.rate = state, tuple(names), rate
 
-    def minimise(self, loss: Callable[[Weights], Traced], scale: float = 1.0) -> float:
-        """Take one step down `loss(weights)`, `scale` times the rate; return the loss before it."""
+    def minimise(self, loss: Callable[[Weights], Traced], scale: float = 1.0) -> Traced:
+        """Take one step down `loss(weights)`, `scale` times the rate; return the loss before it.
+
+        The loss may be a vector, for independent models whose weights are stacked.
+        """
 
         def by_position(*arrays: Traced) -> Traced:
             return loss(dict(zip(self.names, arrays, strict=True)))
 
-        positions = tuple(range(len(self.names)))
-        pullback, value = make_vjp(by_position, positions)(*(self.state[n] for n in self.names))
-        for name, gradient in zip(self.names, pullback(1.0), strict=True):
-            step = scale * self.rate * self._direction(name, gradient)
-            self.state[name] = self.state[name] - step
-        return float(value)
+        arrays = [self.state[name] for name in self.names]
+        pullback, value = make_vjp(by_position, tuple(range(len(arrays))))(*arrays)
+        gradient = np.concatenate(pullback(np.ones(np.shape(value))), axis=None)
+        step = scale * self.rate * self._direction(gradient)
+        for name, array in zip(self.names, arrays, strict=True):
+            self.state[name] = array - step[: array.size].reshape(array.shape)
+            step = step[array.size :]
+        return value
 
-    def _direction(self, name: str, gradient: Floats) -> Floats:
+    def _direction(self, gradient: Floats) -> Floats:
         return gradient
 
 
@@ -46,13 +51,13 @@ class Adam(Descent):
     ) -> None:
         super().__init__(state, names, rate)
         self.decays = decays
-        for name in self.names:
-            state[f"{name}:moments"] = np.zeros((2, *state[name].shape))
-            state[f"{name}:steps"] = np.array(0)
+        self._key = self.names[0]
+        state[f"{self._key}:moments"] = np.zeros((2, sum(state[n].size for n in self.names)))
+        state[f"{self._key}:steps"] = np.array(0)
 
-    def _direction(self, name: str, gradient: Floats) -> Floats:
+    def _direction(self, gradient: Floats) -> Floats:
         first, second = self.decays
-        moments, counter = self.state[f"{name}:moments"], self.state[f"{name}:steps"]
+        moments, counter = self.state[f"{self._key}:moments"], self.state[f"{self._key}:steps"]
         counter += 1
         steps = int(counter)
         moments[0] += (1 - first) * (gradient - moments[0])

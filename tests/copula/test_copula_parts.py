@@ -62,7 +62,9 @@ def test_pair_tables_of_points_and_of_outcomes_agree(assets, rng):
     joint = np.histogramdd(points, 4, [(0, 1)] * assets)[0] / 200
     expected = [np.einsum(joint, range(assets), pair) for pair in combinations(range(assets), 2)]
     np.testing.assert_allclose(cells.tables_of_points(points, 4), expected)
-    np.testing.assert_allclose(cells.tables_of_outcomes(joint.reshape(1, -1), assets, 4), expected)
+    np.testing.assert_allclose(
+        cells.tables_of_outcomes(joint.reshape(1, -1), assets, 4)[0], expected
+    )
 
 
 def test_divergence_is_kl_from_data_to_model():

@@ -126,7 +126,7 @@ def test_parameter_shift_follows_the_exact_gradient():
 
 
 @pytest.mark.parametrize("kind", ["qgan", "qcbm", "gan"])
-def test_resuming_in_the_second_start_changes_nothing(kind):
+def test_resuming_several_starts_changes_nothing(kind):
     class Keeper(Monitor):
         saved = None
 
@@ -135,7 +135,7 @@ def test_resuming_in_the_second_start_changes_nothing(kind):
 
         def offer(self, label, checkpoint):
             state, position = checkpoint()
-            if len(position["history"]) == 7:
+            if len(position["history"]) == 2:
                 arrays = {name: np.copy(array) for name, array in state.items()}
                 self.saved = Checkpoint(arrays, json.loads(json.dumps(position)))
 

@@ -2,7 +2,8 @@
 
 Five assets of 3 qubits have 32,768 cells, which a few thousand days leave almost all empty: a fit
 to that histogram would memorise the days. Each pair has 64 cells, however many assets there are.
-So losses and metrics take `tables`, of shape (pairs, side, side), each summing to 1.
+So losses and metrics take `tables`, of shape (pairs, side, side), each summing to 1. A model's
+may have a further axis in front, for its starts.
 """
 
 import autograd.numpy as anp
@@ -24,17 +25,17 @@ def tables_of_points(unit: Floats, side: int = SIDE) -> Floats:
 
 
 def tables_of_outcomes(probabilities: Traced, assets: int, side: int) -> Traced:
-    """Return each pair's marginal of the circuit's outcomes, sharing the sums between pairs."""
-    tables, onward = [], probabilities
+    """Return each pair's marginal for each row of outcomes, sharing the sums between pairs."""
+    tables, onward, rows = [], probabilities, len(probabilities)
     for first in range(assets - 1):
-        span = onward = anp.reshape(anp.sum(onward, axis=0) if first else onward, (side, -1))
+        span = onward = anp.reshape(anp.sum(onward, axis=1) if first else onward, (rows, side, -1))
         row = []
         for last in range(assets - 1, first, -1):  # `span` covers the assets from first to last
-            span = anp.sum(span, axis=2) if last < assets - 1 else span
-            span = anp.reshape(span, (side, -1, side))
-            row.append(anp.sum(span, axis=1))
+            span = anp.sum(span, axis=3) if last < assets - 1 else span
+            span = anp.reshape(span, (rows, side, -1, side))
+            row.append(anp.sum(span, axis=2))
         tables += row[::-1]
-    return anp.array(tables)
+    return anp.swapaxes(anp.array(tables), 0, 1)
 
 
 def divergence(data: Floats, model: Floats, draws: int) -> Floats:
@@ -42,14 +43,15 @@ def divergence(data: Floats, model: Floats, draws: int) -> Floats:
 
     Half a draw is added to each of its cells, so one that happened to stay empty is not infinite.
     """
-    smoothed = (model * draws + 0.5) / (draws + 0.5 * model[0].size)
-    return np.asarray(rel_entr(data, smoothed).sum(axis=(1, 2)))
+    smoothed = (model * draws + 0.5) / (draws + 0.5 * data[0].size)
+    return np.asarray(rel_entr(data, smoothed).sum(axis=(-2, -1)))
 
 
-def grid_ks(data: Floats, model: Floats) -> float:
+def grid_ks(data: Floats, model: Floats) -> Floats:
     """Return the largest difference in any pair's mass in a quadrant around a corner of a cell."""
-    both = (data - model).cumsum(axis=1).cumsum(axis=2)
-    return float(largest_quadrant(both[:, :, -1:], both[:, -1:, :], both).max())
+    both = (data - model).cumsum(axis=-2).cumsum(axis=-1)
+    gaps = largest_quadrant(both[..., -1:], both[..., -1:, :], both)
+    return np.asarray(gaps.max(axis=(-3, -2, -1)))
 
 
 def cross_entropy(data: Floats, model: Traced, floor: float) -> Traced:
@@ -61,9 +63,9 @@ def cross_entropy(data: Floats, model: Traced, floor: float) -> Traced:
     """
     count, side, _ = data.shape
     lift = floor / side**2
-    loss = -anp.sum((data + lift) * anp.log(anp.maximum(model, 0) + lift)) / count
+    loss = -anp.sum((data + lift) * anp.log(anp.maximum(model, 0) + lift), (-3, -2, -1)) / count
     if side == 2:
         return loss
-    shape = (count, side // 2, 2, side // 2, 2)
-    data, model = (anp.sum(anp.reshape(tables, shape), axis=(2, 4)) for tables in (data, model))
+    halve = np.repeat(np.eye(side // 2), 2, axis=0)
+    data, model = (anp.matmul(halve.T, anp.matmul(tables, halve)) for tables in (data, model))
     return loss + cross_entropy(data, model, floor)

@@ -63,9 +63,10 @@ class Network:
         return {"generator.scale": np.ones(self.assets), **self.dense.initial(rng)}
 
     def __call__(self, weights: Weights, count: int, rng: np.random.Generator) -> Traced:
-        """Return `count` points, which autograd can differentiate."""
-        noise = rng.logistic(size=(count, self.assets))
-        logits = weights["generator.scale"] * noise + 4 * self.dense(weights, noise / 4)
+        """Return `count` points, which autograd can differentiate. Weights may be stacked."""
+        scale = weights["generator.scale"][..., None, :]
+        noise = rng.logistic(size=(*scale.shape[:-2], count, self.assets))
+        logits = scale * noise + 4 * self.dense(weights, noise / 4)
         return (1 + anp.tanh(logits / 2)) / 2
 
     def draw(

@@ -1,12 +1,12 @@
 """Training a generator on points of the unit cube, from one random start or from several."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
 from typing import cast
 
 import autograd.numpy as anp
 import numpy as np
-import pandas as pd
 from autograd.tracer import getval
 
 from qexp.arrays import Arrays, Floats, Traced
@@ -31,31 +31,28 @@ BATCH = 512
 def fit(
     config: Config, generator: Generator, unit: Floats, context: Context, label: str
 ) -> Trained:
-    """Train from each start in turn; return the weights and history of the best fit to `unit`."""
+    """Train every start; return the weights and history of the best fit to `unit`."""
     steps, starts = cast(int, config.training.steps), config.training.starts
     if starts == "auto":  # so small a circuit has many poor local minima, and is quick to train
         small = config.model.shape(generator.assets)[1] == 1 and generator.assets == 2
         starts = 8 if small and context.backend.exact and config.model.kind != "gan" else 1
-    kind = _PLAYERS[config.model.kind]
-    state: Arrays = {}
     rng = context.rng(f"{label} weights")
-    players = [
-        kind(config.training, generator, unit, context.backend, state, f"start{k}/", rng)
-        for k in range(starts)
-    ]
+    player = _PLAYERS[config.model.kind](
+        config.training, generator, unit, context.backend, starts, rng
+    )
 
     def step(index: int, rng: np.random.Generator) -> dict[str, float]:
-        return players[index // steps].step(index % steps / steps, rng)
+        found = player.step(index / steps, rng)
+        return {f"{name} {k}": x for name, row in found.items() for k, x in enumerate(row.tolist())}
 
-    history = train(context, state, step, starts * steps, label=label)
-    runs = [history.iloc[first : first + steps] for first in range(0, len(history), steps)]
-    best = int(np.argmin([run["grid_kl"].tail(1 + steps // 20).mean() for run in runs]))
-    kept = runs[best].assign(step=runs[best]["step"] - best * steps).reset_index(drop=True)
-    return Trained(players[best].own(state), pd.DataFrame(kept))
+    history = train(context, player.state, step, steps, label=label).set_index("step")
+    best = int(history.filter(like="grid_kl").tail(1 + steps // 20).mean().argmin())
+    kept = history.filter(regex=f" {best}$").rename(columns=lambda name: name.split()[0])
+    return Trained({name: player.state[name][best] for name in player.names}, kept.reset_index())
 
 
 class _Player(ABC):
-    """One start. Its arrays live in the loop's `state`, under names that begin with `prefix`."""
+    """All the starts, as the first axis of every array: their circuits then run as one batch."""
 
     momentum: float
     """Adam's first decay. Against a discriminator, too much makes a generator circle its goal."""
@@ -66,16 +63,14 @@ class _Player(ABC):
         generator: Generator,
         unit: Floats,
         backend: Backend,
-        state: Arrays,
-        prefix: str,
+        starts: int,
         rng: np.random.Generator,
     ) -> None:
         self.training, self.generator, self.unit, self.backend = training, generator, unit, backend
-        self.state, self.prefix = state, prefix
-        initial = generator.initial(rng)
-        self.names = list(initial)
-        state.update({prefix + name: array for name, array in initial.items()})
-        arguments = state, [prefix + name for name in initial], cast(float, training.learning_rate)
+        self.starts = starts
+        self.state: Arrays = {}
+        self.names = self.start(generator.initial, rng)
+        arguments = self.state, self.names, cast(float, training.learning_rate)
         adam = training.optimiser == "adam"
         self.optimiser = Adam(*arguments, (self.momentum, 0.999)) if adam else Descent(*arguments)
         side = 1 << generator.qubits if isinstance(generator, Circuit) else cells.SIDE
@@ -84,11 +79,15 @@ class _Player(ABC):
         self.draws = backend.shots or 10**9
         self.prepare(rng)
 
-    def own(self, weights: Weights) -> Arrays:
-        """Return this start's generator weights, under their plain names."""
-        return {name: weights[self.prefix + name] for name in self.names}
+    def start(
+        self, initial: Callable[[np.random.Generator], Arrays], rng: np.random.Generator
+    ) -> list[str]:
+        """Put a set of weights for each start into the state, and return their names."""
+        sets = [initial(rng) for _ in range(self.starts)]
+        self.state.update({name: np.stack([one[name] for one in sets]) for name in sets[0]})
+        return list(sets[0])
 
-    def step(self, done: float, rng: np.random.Generator) -> dict[str, float]:
+    def step(self, done: float, rng: np.random.Generator) -> Arrays:
         """Take one step, when the share `done` of them is behind; return its row of history."""
         scale = (1 + np.cos(np.pi * done)) / 2 if self.training.optimiser == "adam" else 1
         first, *_ = [
@@ -97,7 +96,7 @@ class _Player(ABC):
         return {
             **first,
             "grid_ks": cells.grid_ks(self.data, self.latest),
-            "grid_kl": cells.divergence(self.data, self.latest, self.draws).mean(),
+            "grid_kl": cells.divergence(self.data, self.latest, self.draws).mean(axis=1),
         }
 
     def tables(self, weights: Weights, inner: int) -> Traced:
@@ -108,19 +107,17 @@ class _Player(ABC):
             "parameter_shift": ParameterShift(),
             "spsa": Spsa(self.training.perturbation / inner**0.101),
         }[self.training.gradient]
-        angles = self.own(weights)["angles"]
-        outcomes = self.backend.probabilities(circuit.template, None, angles, gradient)
+        outcomes = self.backend.probabilities(circuit.template, None, weights["angles"], gradient)
         tables = cells.tables_of_outcomes(outcomes, circuit.assets, 1 << circuit.qubits)
         self.latest = getval(tables).clip(0)
         return tables
 
     def opponent(self, sizes: tuple[int, ...], rng: np.random.Generator) -> Gan:
         """Set a new discriminator, with these input and hidden sizes, against the generator."""
-        discriminator = Dense(f"{self.prefix}discriminator", (*sizes, 1))
-        weights = discriminator.initial(rng)
-        self.state.update(weights)
+        discriminator = Dense("discriminator", (*sizes, 1))
+        names = self.start(discriminator.initial, rng)
         rate = cast(float, self.training.discriminator_rate)
-        optimiser = Adam(self.state, weights, rate, (self.momentum, 0.999))
+        optimiser = Adam(self.state, names, rate, (self.momentum, 0.999))
         steps = self.training.discriminator_steps
         return Gan(discriminator, optimiser, self.optimiser, discriminator_steps=steps)
 
@@ -128,9 +125,7 @@ class _Player(ABC):
         """Set up whatever else `update` needs."""
 
     @abstractmethod
-    def update(
-        self, inner: int, done: float, scale: float, rng: np.random.Generator
-    ) -> dict[str, float]:
+    def update(self, inner: int, done: float, scale: float, rng: np.random.Generator) -> Arrays:
         """Make a step's `inner`-th update, at `scale` times the rate; return the losses."""
 
 
@@ -139,9 +134,7 @@ class _Qcbm(_Player):
 
     momentum = 0.9
 
-    def update(
-        self, inner: int, done: float, scale: float, rng: np.random.Generator
-    ) -> dict[str, float]:
+    def update(self, inner: int, done: float, scale: float, rng: np.random.Generator) -> Arrays:
         # A cell's share is known to one shot at best, so the floor stays above that.
         floor = 3 * (1 - done) ** 4 + 1e-3 + self.data[0].size / self.draws
         least = cells.cross_entropy(self.data, self.data, floor)
@@ -166,11 +159,9 @@ class _Qgan(_Player):
         self.real = Samples(points.reshape(self.data.size, -1), self.data.ravel() / len(self.data))
         self.gan = self.opponent((assets * side, HIDDEN), rng)
 
-    def update(
-        self, inner: int, done: float, scale: float, rng: np.random.Generator
-    ) -> dict[str, float]:
+    def update(self, inner: int, done: float, scale: float, rng: np.random.Generator) -> Arrays:
         def generate(weights: Weights) -> tuple[Samples, float]:
-            mass = anp.ravel(self.tables(weights, inner)) / len(self.data)
+            mass = anp.reshape(self.tables(weights, inner), (self.starts, -1)) / len(self.data)
             return Samples(self.real.points, mass), 0
 
         return self.gan.train_generator(generate, self.real if inner == 1 else None, scale)
@@ -185,16 +176,14 @@ class _ClassicalGan(_Player):
         self.draws = BATCH
         self.gan = self.opponent((self.generator.assets, HIDDEN), rng)
 
-    def update(
-        self, inner: int, done: float, scale: float, rng: np.random.Generator
-    ) -> dict[str, float]:
-        real = Samples(4 * self.unit[rng.integers(len(self.unit), size=BATCH)] - 2)
+    def update(self, inner: int, done: float, scale: float, rng: np.random.Generator) -> Arrays:
+        real = Samples(4 * self.unit[rng.integers(len(self.unit), size=(self.starts, BATCH))] - 2)
         generate = partial(self._generate, rng=rng)
         return self.gan.train_generator(generate, real if inner == 1 else None, scale)
 
     def _generate(self, weights: Weights, rng: np.random.Generator) -> tuple[Samples, float]:
-        points = cast(Network, self.generator)(self.own(weights), BATCH, rng)
-        self.latest = cells.tables_of_points(np.nan_to_num(getval(points)))
+        points = cast(Network, self.generator)(weights, BATCH, rng)
+        self.latest = np.array([cells.tables_of_points(p) for p in np.nan_to_num(getval(points))])
         return Samples(4 * points - 2), 0
 
 
