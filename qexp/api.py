@@ -5,7 +5,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -21,6 +21,7 @@ from qexp.study.work import Work
 __all__ = ["compare", "evaluate", "load", "predict", "run", "sample"]
 
 Overrides = Mapping[str, Any] | None
+Result = TypeVar("Result", bound=Run | Sweep)
 
 
 def run(
@@ -39,12 +40,12 @@ def run(
     result = work.carry_out(Options(plots, jobs, cluster))
     if result.record.error:
         raise QexpError(f"{result.folder}: {result.record.error} qexp.load opens the others.")
-    return result
+    return _kept(result)
 
 
-def compare(*sources: str | Path | Run | Sweep, metrics: Sequence[str] = ()) -> Comparison:
+def compare(*sources: str | Path | Run | Sweep, metrics: str | Sequence[str] = ()) -> Comparison:
     """Set runs and sweeps side by side: see `.configs`, `.metrics` and `.notes`."""
-    return Comparison(sources, metrics)
+    return Comparison(sources, [metrics] if isinstance(metrics, str) else metrics)
 
 
 def evaluate(
@@ -60,7 +61,7 @@ def evaluate(
     order = reuse.evaluation(source, overrides or {})
     work = Work.of(order, Path(out) if out else None, force, source)
     work.check()
-    return load_run(work.carry_out(Options(plots)).folder)
+    return _kept(_as_run(work.carry_out(Options(plots))))
 
 
 def predict(
@@ -75,5 +76,13 @@ def sample(trained: str | Path | Run, count: int, overrides: Overrides = None) -
     return reuse.sample(_as_run(trained), count, overrides or {})
 
 
-def _as_run(trained: str | Path | Run) -> Run:
-    return trained if isinstance(trained, Run) else load_run(trained)
+def _as_run(trained: str | Path | Run | Sweep) -> Run:
+    if isinstance(trained, Run):
+        return trained
+    return load_run(trained.folder if isinstance(trained, Sweep) else trained)
+
+
+def _kept(result: Result) -> Result:
+    """Read the metrics now, so that they outlast a later call that replaces the folder."""
+    _ = result.metrics if isinstance(result, Run) else result.summary
+    return result

@@ -1,6 +1,7 @@
 """The config keys that every experiment shares, and the base class of every config section."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -82,6 +83,11 @@ class BackendConfig(Section):
         if self.kind == "ibm":
             if self.device is None:
                 raise ValueError("kind 'ibm' needs a device: a fake_* or real name, or least_busy")
+            if not re.fullmatch(r"[a-z]+_\w+", self.device):
+                raise ValueError(
+                    f"unknown device {self.device!r}: write a snapshot as fake_vigo, a real "
+                    "device as ibm_torino, or least_busy"
+                )
             if self.shots is None:
                 raise ValueError("kind 'ibm' needs a number of shots")
         elif not self.simulated:

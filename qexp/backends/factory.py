@@ -1,5 +1,6 @@
 """From a backend config to a backend. Each kind imports its libraries only when it is asked for."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from qexp.backends.base import Backend
@@ -26,18 +27,20 @@ def check_backend(config: BackendConfig, qubits: int) -> None:
     check_memory((2 * qubits if is_density_matrix else qubits) + 1)  # complex: two floats each
 
 
-def open_backend(config: BackendConfig, seed: int, jobs: Path | None = None) -> Backend:
+def open_backend(
+    config: BackendConfig, seed: int, jobs: Path | None = None, owner: str = ""
+) -> Backend:
     """Return the backend that a config names.
 
-    A real device logs its jobs and counts in the folder `jobs`, and finds them there again. All
-    backends that share the folder share one budget, and must run one after another.
+    A real device logs its jobs and counts in the folder `jobs`, under the name `owner`, and finds
+    them there again. Backends that share the folder share one budget, and must run in turn.
     """
     if not config.simulated:
         from qexp.backends.hardware import Hardware
 
         if jobs is None:
             raise InputError("A real device runs only where its jobs can be logged: in a run.")
-        return Hardware(config, seed, jobs)
+        return Hardware(config, seed, jobs, owner)
     if config.device is None and config.kind == "builtin":
         from qexp.backends.builtin import Builtin
 
@@ -59,12 +62,14 @@ def open_backend(config: BackendConfig, seed: int, jobs: Path | None = None) -> 
     return LocalSampler(config, seed)
 
 
-def authorise(config: BackendConfig, cost: Cost, jobs: Path) -> None:
+def authorise(
+    config: BackendConfig, cost: Cost, jobs: Path, owners: Collection[str] = ("",)
+) -> None:
     """Refuse a real device's work without an account, or past the budget or the account's time.
 
-    `cost` is that of the whole run or sweep, including any part that `jobs` shows to be paid.
+    `cost` is that of the runs `owners`, including any part that `jobs` shows to be paid.
     """
     if not config.simulated:
         from qexp.backends.hardware import check_affordable
 
-        check_affordable(config, cost, jobs)
+        check_affordable(config, cost, jobs, owners)

@@ -1,6 +1,6 @@
 """The ibm backend on a real device. Each call is found in the ledger, or logged and submitted."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -29,9 +29,9 @@ SETTINGS = {"device", "shots", "mitigation", "twirling", "dynamical_decoupling"}
 class Hardware(OnDevice):
     """A real device, through IBM's Sampler in job mode. It connects when it is first used."""
 
-    def __init__(self, config: BackendConfig, seed: int, jobs: Path) -> None:
+    def __init__(self, config: BackendConfig, seed: int, jobs: Path, owner: str) -> None:
         super().__init__(config, seed)
-        self._seed, self._ledger = seed, Ledger(jobs)
+        self._seed, self._ledger, self._owner = seed, Ledger(jobs), owner
         self._calls: list[str] = []
         self._names: WeakKeyDictionary[Placed, str] = WeakKeyDictionary()
         self._fingerprints: WeakKeyDictionary[Template, str] = WeakKeyDictionary()
@@ -112,6 +112,9 @@ class Hardware(OnDevice):
 
     def _measure(self, runs: Sequence[Run]) -> list[Floats]:
         call = self._ledger.calls[self._calls[-1]]
+        if self._owner not in call.owners:
+            call.owners.append(self._owner)
+            self._ledger.save(call)
         if not call.jobs:
             call.jobs = [Job(**job._asdict()) for job in pack(runs, self.config, self.device)]
 
@@ -135,19 +138,26 @@ def _find(config: BackendConfig, account: Account, ledger: Ledger) -> Any:
     return account.backend(ledger.devices().get(asked, asked))
 
 
-def check_affordable(config: BackendConfig, cost: Cost, jobs: Path) -> None:
+def check_affordable(
+    config: BackendConfig, cost: Cost, jobs: Path, owners: Collection[str]
+) -> None:
     """Refuse work whose estimate exceeds the budget, or whose unpaid part exceeds the account."""
     credentials()
-    ledger = Ledger(jobs)
-    unpaid = 1 - sum(job.shots for job in ledger.jobs if job.bought) / max(cost.shots, 1)
+    ledger, paid, elsewhere = Ledger(jobs), 0, 0.0
+    for call in ledger.calls.values():
+        if any(owner in owners for owner in call.owners):
+            paid += sum(job.shots for job in call.jobs if job.bought)
+        else:
+            elsewhere += sum(job.spent for job in call.charged)
+    unpaid = 1 - paid / max(cost.shots, 1)
     if unpaid <= 0 or not cost.shots:
         return
-    _check_budget(cost.qpu_seconds, config)
+    _check_budget(cost.qpu_seconds, elsewhere, config)
     account = Account(config.instance)
     backend = _find(config, account, ledger)
     slower = repetition_delay(backend) - stand_in(str(config.device)).repetition_delay
     seconds = cost.qpu_seconds + cost.shots * max(slower, 0)
-    _check_budget(seconds, config)
+    _check_budget(seconds, elsewhere, config)
     if unpaid * seconds > (left := account.seconds_left()):
         raise InputError(
             f"This needs about {unpaid * seconds:.1f} s of QPU time, and the IBM account has "
@@ -155,10 +165,11 @@ def check_affordable(config: BackendConfig, cost: Cost, jobs: Path) -> None:
         )
 
 
-def _check_budget(seconds: float, config: BackendConfig) -> None:
-    if seconds > config.budget_seconds:
+def _check_budget(seconds: float, elsewhere: float, config: BackendConfig) -> None:
+    if seconds + elsewhere > config.budget_seconds:
+        others = f", the sweep's other points used {elsewhere:.1f} s" if elsewhere else ""
         raise InputError(
-            f"This needs about {seconds:.1f} s of QPU time in all, and backend.budget_seconds is "
-            f"{config.budget_seconds:g}. Nothing was submitted. Use fewer shots, rows or steps, or "
-            "raise the budget."
+            f"This needs about {seconds:.1f} s of QPU time in all{others}, and "
+            f"backend.budget_seconds is {config.budget_seconds:g}. Nothing was submitted. "
+            "Use fewer shots, rows or steps, or raise the budget."
         )

@@ -78,6 +78,8 @@ class Call(BaseModel):
     device: str
     circuits: list[str]
     """The name of each request's saved circuit."""
+    owners: list[str] = []
+    """The identities of the runs that made it: a sweep's points may share a call."""
     jobs: list[Job] = []
     abandoned: list[Job] = []
     """Jobs that gave no counts before the call moved to other qubits."""

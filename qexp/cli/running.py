@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from qexp.cli.options import Configs, Folder, Force, NoPlots, Out, Settings
-from qexp.errors import InputError
+from qexp.errors import InputError, PausedError, QexpError
 
 if TYPE_CHECKING:
     from qexp.study.work import Work
@@ -57,6 +57,8 @@ def evaluate(
 
 
 def _carry_out(works: "list[Work]", plots: bool, jobs: int = 1, cluster: str | None = None) -> None:
+    import logging
+
     from qexp.cli.console import progress_bars, say
     from qexp.cli.display import print_result
     from qexp.study.points import Options
@@ -65,8 +67,15 @@ def _carry_out(works: "list[Work]", plots: bool, jobs: int = 1, cluster: str | N
         work.check()
     failed = False
     for work in works:
-        with progress_bars() as progress:
-            result = work.carry_out(Options(plots, jobs, cluster, progress))
+        try:
+            with progress_bars() as progress:
+                result = work.carry_out(Options(plots, jobs, cluster, progress))
+        except QexpError as error:
+            if len(works) == 1 or isinstance(error, PausedError):
+                raise
+            logging.getLogger(__name__).error("%s failed: %s", work.order.name, error)
+            failed = True
+            continue
         if work is not works[0]:
             say("")
         print_result(result)

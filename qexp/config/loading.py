@@ -14,7 +14,7 @@ from qexp.schema import RunConfig
 
 MAX_POINTS = 10_000
 
-Source = str | Path | Mapping[str, Any]
+Source = str | Path | Mapping[str, Any] | RunConfig
 """A config file's path, or its content."""
 
 
@@ -42,6 +42,8 @@ def load_order(
     source: Source, overrides: Mapping[str, Any] | None = None, check_files: bool = True
 ) -> Order:
     """Read and validate a config, and every point of its sweep."""
+    if isinstance(source, RunConfig):
+        source = source.model_dump(mode="json")
     if isinstance(source, Mapping):
         document = Document("config", Path(), dict(source))
         name = str(source.get("experiment"))
@@ -58,7 +60,11 @@ def load_order(
     sweep = dotted(sweep)
     for key in [key for key in overrides if key.startswith("sweep.")]:
         sweep[key.removeprefix("sweep.")] = overrides.pop(key)
-    sweep = {key: values for key, values in sweep.items() if not is_under(key, overrides)}
+    sweep = {
+        key: values.tolist() if hasattr(values, "tolist") else values  # NumPy's and pandas's
+        for key, values in sweep.items()
+        if not is_under(key, overrides)
+    }
 
     def where(key: str) -> str:
         if is_under(key, overrides):

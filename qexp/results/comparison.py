@@ -91,12 +91,20 @@ class Comparison:
             return None
         first, second = a.sample(metric), b.sample(metric)
         if min(len(first), len(second)) > 1:
-            if a.values[metric].keys() == b.values[metric].keys():
-                return paired(first, second, "paired seeds")
+            shared = [seed for seed in a.values[metric] if seed in b.values[metric]]
+            if 2 * len(shared) > min(len(first), len(second)):
+                whole = len(shared) == len(first) == len(second)
+                method = "paired seeds" if whole else f"the {len(shared)} shared seeds, paired"
+                return paired(a.sample(metric, shared), b.sample(metric, shared), method)
             return welch(first, second, "independent seeds")
         one, other = a.first, b.first
         same_items = one.record.held_out_digest == other.record.held_out_digest
-        if len(a.runs) == len(b.runs) == 1 and same_items and metric in one.scores:
+        # A measured calibration moves all items alike, so their spread does not show its error.
+        linked = any(
+            g.settings["backend.shots"] and g.settings["backend.mitigation"] != "none"
+            for g in (a, b)
+        )
+        if len(a.runs) == len(b.runs) == 1 and same_items and not linked and metric in one.scores:
             before, after = one.scores[metric], other.scores.get(metric)
             if after is not None and len(before) == len(after) > 1:
                 return paired(before.to_numpy(float), after.to_numpy(float), "paired test items")

@@ -1,6 +1,7 @@
 """Gathering runs into groups that differ only in their seed."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -52,9 +53,10 @@ class Group:
                     values.setdefault(name, {})[seed] = value
         return values
 
-    def sample(self, metric: str) -> Floats:
-        """Return a metric's values in the order of their seeds."""
-        return np.array(list(self.values[metric].values()), dtype=float)
+    def sample(self, metric: str, seeds: Iterable[int] | None = None) -> Floats:
+        """Return a metric's values for some seeds, or for all in order."""
+        values = self.values[metric]
+        return np.array([values[seed] for seed in seeds or values], dtype=float)
 
     def estimate(self, metric: str) -> tuple[float, float | None]:
         """Return the mean over seeds with its standard error; for one run, its own error if any."""
@@ -65,35 +67,41 @@ class Group:
 
 
 def gather(sources: Iterable[str | Path | Run | Sweep]) -> tuple[list[Group], list[str]]:
-    """Return the groups in some folders, and a note for each sweep with unfinished points.
+    """Return the groups in some folders, and a note on whatever is unfinished.
 
     Each sweep is grouped apart, so that two sets of seeds can be compared. Single runs are grouped
     with each other, unless there are just two.
     """
     found = [result for source in sources for result in _open(source)]
+    names = Counter(folder.name for folder in {result.folder.resolve() for result in found})
     groups: list[Group] = []
     by_key: dict[str, list[Group]] = {}
     notes = []
     for number, result in enumerate(found):
         if isinstance(result, Run):
-            runs = [result]
+            runs = [result] if result.record.status == "done" else []
+            if not runs:
+                notes.append(
+                    f"{result.folder.name} is left out: its status is {result.record.status}."
+                )
         else:
             runs = [run for run in result.runs if run.record.status == "done"]
             if missing := len(result.record.points) - len(runs):
                 notes.append(f"{result.folder.name}: unfinished points left out: {missing}.")
         apart = number if isinstance(result, Sweep) or len(found) == 2 else None
+        name = result.folder.resolve().name
         for run in runs:
             seed, record = run.settings["seed"], run.record
-            key = json.dumps([apart, _settings(run), record.data_digests, record.revision])
+            key = json.dumps([apart, _settings(run) | record.data_digests, record.revision])
             alike = by_key.setdefault(key, [])
             group = next((group for group in alike if seed not in group.runs), None)
             if group is None:
-                group = Group(result.folder.resolve().name, result.record.swept)
+                group = Group(name if names[name] == 1 else str(result.folder), result.record.swept)
                 alike.append(group)
                 groups.append(group)
             group.runs[seed] = run
     if not groups:
-        raise InputError("There is no finished run to compare.")
+        raise InputError(" ".join(["There is no finished run to compare.", *notes]))
     return groups, notes
 
 
@@ -106,6 +114,8 @@ def _open(source: str | Path | Run | Sweep) -> Iterator[Run | Sweep]:
 
 def _settings(run: Run) -> dict[str, Any]:
     settings = {k: v for k, v in run.settings.items() if k not in ("seed", *RunConfig.incidental)}
+    if settings["backend.device"] == "least_busy":
+        settings["backend.device"] = getattr(run.record, "device", "least_busy")
     if run.record.trained_by:
         settings["trained"] = run.record.trained_by["backend"]
     return settings

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from qexp.errors import InputError
+from qexp.files import RECORD
 from qexp.results.grids import Grid, number
 from qexp.results.stored import Run, Sweep, find, load
 
@@ -10,7 +11,8 @@ from qexp.results.stored import Run, Sweep, find, load
 def listing(root: Path) -> tuple[Grid, list[str]]:
     """Return the table, and what is wrong with each folder that could not be read."""
     rows, problems = [], []
-    for folder in find(root):
+    replacements = (path.parent for path in sorted(root.glob(f".*.new/{RECORD}")))
+    for folder in (*find(root), *replacements):
         name = str(folder.relative_to(root)) if folder != root else folder.resolve().name
         try:
             found = load(folder)

@@ -105,7 +105,10 @@ def read_record(folder: Path) -> Record:
 def damaged(path: Path, error: Exception) -> InputError:
     """Return the error for a stored file that cannot be read."""
     cause = f"{type(error).__name__}: {error}".splitlines()[0]
-    return InputError(f"{path} is missing or damaged ({cause}). Restore it, or run it again.")
+    return InputError(
+        f"{path} is missing or damaged ({cause}). Restore it, or move {path.parent} away and "
+        "run it again."
+    )
 
 
 def describe_backend(backend: dict[str, Any], device: str | None = None) -> str:

@@ -98,6 +98,9 @@ class Run:
                 f"{self.folder} has no results yet: its status is {self.record.status}. "
                 "The command that started it carries on from there."
             )
+        there = read_record(self.folder)
+        if (there.identity, there.finished) != (self.record.identity, self.record.finished):
+            raise InputError(f"{self.folder} has been replaced since this run was opened.")
         try:
             return reader(self.folder / name)
         except (OSError, ValueError, EOFError, BadZipFile) as error:

@@ -13,9 +13,11 @@ from qexp.files import atomic, write_json, write_text
 from qexp.results.csvfile import text_columns, write_csv
 
 
-def write_config(folder: Path, config: Mapping[str, Any]) -> None:
+def write_config(folder: Path, config: Mapping[str, Any], evaluation: bool) -> None:
     """Write the resolved config."""
-    write_text(folder / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+    caution = "# From `qexp evaluate`. Running this file would train a new model on this backend.\n"
+    text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+    write_text(folder / "config.yaml", caution * evaluation + text)
 
 
 def write_arrays(path: Path, arrays: Arrays) -> None:

@@ -46,7 +46,7 @@ def execute(
 ) -> Run:
     """Run or resume a job. `jobs` is where a real device's jobs and counts are kept."""
     config, start = job.config, time.monotonic()
-    backend = open_backend(config.backend, config.seed, jobs)
+    backend = open_backend(config.backend, config.seed, jobs, job.identity)
     record = Record(
         experiment=config.experiment,
         simulated=config.backend.simulated,
@@ -62,7 +62,7 @@ def execute(
     existed, checkpoints = folder.exists(), folder / "checkpoints"
     record.save(folder)
     try:
-        writing.write_config(folder, record.config)
+        writing.write_config(folder, record.config, evaluation=bool(job.trained))
         trained, outcome, raw = perform(job, data, backend, Checkpointer(checkpoints, progress))
         metrics = _numbers({**outcome.metrics, **_raw_metrics(job, outcome, raw)})
         history = {} if trained.history is None else {"history": trained.history}

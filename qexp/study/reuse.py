@@ -13,7 +13,7 @@ from qexp.config.loading import Order, is_under, load_order
 from qexp.errors import InputError
 from qexp.results.record import describe_backend
 from qexp.results.stored import Run
-from qexp.schema import RunConfig
+from qexp.schema import BackendConfig, RunConfig
 
 MAX_SAMPLES = 10_000_000
 
@@ -22,7 +22,12 @@ log = logging.getLogger(__name__)
 
 def evaluation(run: Run, overrides: Mapping[str, Any]) -> Order:
     """Return the order that scores a run's model again. Files that have moved can be named anew."""
-    config = _changed(run, overrides, ["backend", *run.record.data_digests], check_files=True)
+    # Who pays, and up to how much, was said for that run only.
+    fields = BackendConfig.model_fields
+    unsaid = {key: fields[key.removeprefix("backend.")].default for key in RunConfig.incidental}
+    config = _changed(
+        run, unsaid | dict(overrides), ["backend", *run.record.data_digests], check_files=True
+    )
     if not config.backend.simulated and not overrides.keys() & {"backend", "backend.device"}:
         raise InputError(
             f"{run.folder} ran on hardware. To spend QPU time on it again, name the device: "

@@ -1,9 +1,9 @@
 """A sweep's folder: a run folder for each point, and a summary of them all."""
 
-import json
 import logging
 import re
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from qexp.errors import PausedError, QexpError
@@ -13,6 +13,7 @@ from qexp.results.record import Record, now, read_record
 from qexp.results.stored import Sweep, setting
 from qexp.runner.job import Job
 from qexp.study.points import Options, finished, run_point
+from qexp.study.twins import adopt
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,12 @@ Outcomes = Iterator[tuple[Path, Exception | None]]
 
 
 def run_sweep(
-    jobs: Sequence[Job], swept: list[str], identity: str, folder: Path, options: Options
+    jobs: Sequence[Job],
+    swept: list[str],
+    identity: str,
+    folder: Path,
+    options: Options,
+    twins: Mapping[str, Path],
 ) -> None:
     """Run the points that have no results yet. Those that the folder already holds stay in it."""
     record = _record(jobs, swept, identity, folder)
@@ -32,7 +38,10 @@ def run_sweep(
     record.status, record.error = "running", None
     record.save(folder)
     (folder / "report.html").unlink(missing_ok=True)
+    shutil.rmtree(folder / "figures", ignore_errors=True)
     try:
+        for place, job in left.items():
+            adopt(twins, job.identity, place)
         failures = _run_points(left, len(jobs), folder, options)
         record.status, record.finished = "failed" if failures else "done", now()
         record.error = f"{failures} of {len(jobs)} points failed." if failures else None
@@ -64,10 +73,14 @@ def _record(jobs: Sequence[Job], swept: list[str], identity: str, folder: Path) 
         )
     record.swept = list(dict.fromkeys([*record.swept, *swept]))
     # A point whose data file has since been edited leaves the summary. Its folder stays.
-    wanted = {json.dumps(job.config.model_dump(mode="json")) for job in jobs}
-    identities = {job.identity for job in jobs}
+    today = {
+        (key, setting(job.config.model_dump(mode="json"), key)): digest
+        for job in jobs
+        for key, digest in job.digests.items()
+    }
     for run in Sweep(folder, record).runs:
-        if run.record.identity not in identities and json.dumps(run.record.config) in wanted:
+        then = run.record.data_digests.items()
+        if any(today.get((key, setting(run.record.config, key)), old) != old for key, old in then):
             del record.points[run.record.identity]
     for job in jobs:
         record.simulated &= job.config.backend.simulated

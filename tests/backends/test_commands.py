@@ -4,8 +4,10 @@ import json
 
 import pytest
 import yaml
+from qiskit_ibm_runtime.fake_provider import FakeVigoV2
 
-from tests.backends.fake_ibm import TOKEN, Killed
+import qexp
+from tests.backends.fake_ibm import TOKEN, Killed, Machine, crn
 
 TRAINING = {
     "experiment": "neuron",
@@ -85,3 +87,57 @@ def test_a_sweep_shares_one_budget(ibm, command):
     ibm.charge = 25
     assert (command(**sweep).status, len(ibm.jobs)) == (1, 2)
     assert (command("--set", "backend.budget_seconds=80", **sweep).status, len(ibm.jobs)) == (0, 3)
+
+
+ONE_JOB = {"task": "discrepancy", "training": {}}
+
+
+def test_shots_bought_for_other_points_pay_for_no_new_one(ibm, command):
+    def point(shots, steps):
+        sweep = {"backend.shots": [shots], "training.steps": [steps]}
+        return command("--set", "backend.budget_seconds=20", sweep=sweep)
+
+    assert point(512, 1).status == 0
+    bought, refused = len(ibm.jobs), point(2, 7)
+    assert (refused.status, len(ibm.jobs)) == (2, bought)
+    assert "other points used" in refused.err
+
+
+def test_a_forced_runs_job_is_not_paid_for_again_without_force(ibm, command, cli):
+    def kill():
+        raise Killed
+
+    ibm.after_accepting = kill
+    with pytest.raises(Killed):
+        command("--force", **ONE_JOB)
+    ibm.after_accepting = None
+    assert ".new" in cli("list").out
+    refused = command(**ONE_JOB)
+    assert (refused.status, "Add --force" in refused.err) == (2, True)
+    assert (command("--force", **ONE_JOB).status, len(ibm.jobs)) == (0, 1)
+
+
+def test_a_finished_run_is_not_paid_for_again_as_a_point(ibm, command):
+    assert command(**ONE_JOB).status == command(**ONE_JOB, sweep={"seed": [1, 2]}).status == 0
+    assert (command(**ONE_JOB, seed=2).status, len(ibm.jobs)) == (0, 2)
+
+
+def test_an_evaluation_does_not_inherit_a_paid_instance(ibm, command):
+    assert command("--set", "backend.instance=company", **ONE_JOB).status == 0
+    qexp.evaluate("results/config", {"backend.device": "ibm_vigo"}, plots=False)
+    assert [job.instance for job in ibm.jobs] == [crn("company"), crn("free")]
+
+
+def test_compare_tells_apart_the_devices_that_were_least_busy(ibm, command):
+    settings = ("--set", "backend.device=least_busy")
+    ibm.machines = {"ibm_a": Machine.like(FakeVigoV2, "ibm_a", 0)}
+    command(*settings, **ONE_JOB)
+    ibm.machines = {"ibm_b": Machine.like(FakeVigoV2, "ibm_b", 0)}
+    command(*settings, **ONE_JOB, seed=2)
+    assert qexp.compare("results").configs["backend.device"].tolist() == ["ibm_a", "ibm_b"]
+
+
+@pytest.mark.parametrize("device", ["fake-vigo", "FakeVigo", "torino", "least busy"])
+def test_a_misspelt_device_is_not_taken_for_a_real_one(command, device):
+    refused = command("--set", f"backend.device={device}", verb="validate")
+    assert (refused.status, "fake_vigo" in refused.err) == (2, True)

@@ -173,3 +173,36 @@ def test_a_report_replaces_no_other_page(cli):
     Path("index.html").write_text("mine")
     assert cli("compare", "run", "--report", "index.html").status == 2
     assert Path("index.html").read_text() == "mine"
+
+
+def test_an_extra_seed_keeps_the_others_paired():
+    a = tiny("a", {"sweep.seed": [1, 2, 3]})
+    b = tiny("b", {"sweep.seed": [0, 1, 2, 3], "backend.shots": 5})
+    test = stats.ttest_rel(b.summary["discrepancy"][1:], a.summary["discrepancy"])
+    found = row(qexp.compare(a, b))
+    assert (found["low"], found["high"]) == pytest.approx(test.confidence_interval())
+    assert found["method"] == "the 3 shared seeds, paired"
+
+
+def test_single_runs_that_share_a_calibrations_error_are_not_judged():
+    noisy = {"backend.device": "fake_vigo"}
+    found = qexp.compare(tiny("a", noisy), tiny("b", noisy | {"backend.mitigation": "readout"}))
+    assert row(found)["verdict"] == "one run can't tell"
+
+
+def test_sweeps_of_one_name_show_every_difference():
+    old = tiny("old/study", {"sweep.model.synthesis": ["blocks"]})
+    new = tiny("new/study", {"sweep.model.synthesis": ["direct"], "backend.shots": 9})
+    found = qexp.compare(old, new)
+    assert set(found.settings["A"]) == {"model.synthesis", "backend.shots"}
+    assert found.configs["source"].tolist() == ["old/study", "new/study"]
+
+
+def test_seeds_stay_one_group_when_their_data_moves():
+    config = {"experiment": "neuron", "task": "classify", "training": {"steps": 1}}
+    for seed in (1, 2):
+        Path(f"{seed}").mkdir()
+        Path(f"{seed}/t.csv").write_text("x,y\n" + "".join(f"{n}.5,{n % 2}\n" for n in range(20)))
+        settings = {"data": {"source": f"{seed}/t.csv", "target": "y"}, "sweep.seed": [seed]}
+        sweep = qexp.run(config, settings, plots=False)
+    assert qexp.compare(sweep).configs["runs"].tolist() == [2]

@@ -179,3 +179,12 @@ def test_a_data_folders_identity_ignores_what_is_not_data(tmp_path):
     assert identity() == first
     (tmp_path / "a.csv").write_text("2")
     assert identity() != first
+
+
+def test_a_run_never_gives_the_numbers_of_one_that_replaced_it():
+    first, second = (tiny({"backend.shots": shots}, force=True) for shots in (10, 10_000))
+    assert first.metrics["discrepancy"] > 5 * second.metrics["discrepancy"]
+    with pytest.raises(qexp.InputError, match="has been replaced"):
+        first.table("scores")
+    with pytest.raises(qexp.InputError, match="is a sweep"):
+        qexp.evaluate(tiny({"sweep.seed": [1]}))

@@ -6,6 +6,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -45,9 +46,8 @@ def test_each_point_equals_that_config_run_alone():
     assert summary[["seed", "model.synthesis"]].values.tolist() == [
         [seed, synthesis] for seed in (1, 2) for synthesis in ("hsgs", "direct")
     ]
-    alone = qexp.run(SWEEP, {"seed": 2, "model.synthesis": "hsgs"}, plots=False)
+    alone = qexp.run(SWEEP, {"seed": 2, "model.synthesis": "hsgs"}, out="alone", plots=False)
     assert summary["discrepancy"][2] == alone.metrics["discrepancy"]
-    assert alone.folder != sweep.folder
 
 
 def test_extending_runs_only_new_points_and_another_sweep_goes_beside(scored):
@@ -155,3 +155,43 @@ def test_a_point_whose_data_was_edited_leaves_the_summary(tmp_path):
             (tmp_path / f"{name}.csv").write_text("\n".join(["x,y", *rows]))
         assert len(qexp.run(config, out="s", plots=False).summary) == 2
     assert len(list(tmp_path.glob("s/runs/*"))) == 3
+
+
+def test_an_edited_files_points_leave_though_they_are_not_asked_for_again(tmp_path):
+    config = {"experiment": "neuron", "task": "classify", "training": {"steps": 1}}
+    config |= {"data": {"target": "y"}, "sweep": {"data.source": ["a.csv", "b.csv"]}}
+    for seeds in ([1, 2], [1]):
+        for name, shift in {"a": 0, "b": len(seeds)}.items():
+            rows = (f"{n * 1.5 + shift},{n % 2}" for n in range(20))
+            (tmp_path / f"{name}.csv").write_text("\n".join(["x,y", *rows]))
+        summary = qexp.run(config, {"sweep.seed": seeds}, out="s", plots=False).summary
+    assert summary["seed"].tolist() == [1, 2, 1]
+
+
+def test_a_run_finished_in_another_default_folder_is_copied(scored):
+    alone = qexp.run(TINY, plots=False)
+    sweep = qexp.run(TINY, {"sweep.seed": np.arange(1, 3)}, plots=False)
+    pinned = qexp.run(alone.config, {"seed": 2}, plots=False)
+    assert scored == [1, 2]
+    assert [run.metrics for run in sweep.runs] == [alone.metrics, pinned.metrics]
+    qexp.run(TINY, {"seed": 2}, plots=False, force=True)
+    assert scored == [1, 2, 2]
+
+
+def test_extending_a_sweep_leaves_no_figure_of_the_old_one():
+    folder = qexp.run(TINY, {"sweep.seed": [1]}, plots=False).folder
+    (folder / "figures").mkdir()
+    (folder / "figures/metrics.pdf").touch()
+    qexp.run(TINY, {"sweep.seed": [1, 2]}, plots=False)
+    assert not list(folder.glob("figures/*"))
+
+
+def test_a_failed_config_stops_no_other(cli, tmp_path):
+    diverges = {"experiment": "neuron", "task": "classify", "training": {"learning_rate": 1000}}
+    for name, config in {"bad": diverges, "good": TINY}.items():
+        (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump(config))
+    done = cli("run", "bad.yaml", "good.yaml", "--no-plots")
+    assert (done.status, "bad failed: Training diverged" in done.err) == (1, True)
+    compared = qexp.compare("results", metrics="discrepancy")
+    assert compared.configs["source"].tolist() == ["good"]
+    assert compared.notes == ["bad is left out: its status is failed."]
