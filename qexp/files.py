@@ -20,13 +20,20 @@ PICTURES = (".png", ".jpg", ".jpeg")
 def tables_in(folder: Path) -> list[Path]:
     """Return the tables that a folder of data holds. A spreadsheet's lock file is none."""
     tables = (path for path in folder.iterdir() if path.suffix.lower() in TABLES)
-    return sorted(path for path in tables if not path.name.startswith((".", "~")))
+    return sorted(
+        (path for path in tables if not path.name.startswith((".", "~"))),
+        key=lambda path: (path.name.casefold(), path.name),
+    )
 
 
 def files_under(folder: Path) -> Iterator[Path]:
     """Yield a folder's files at any depth, but for hidden ones and those in result folders."""
-    for root, folders, names in os.walk(folder):
-        skip = RECORD in names
+    seen: set[Path] = set()
+    for root, folders, names in os.walk(folder, followlinks=True):
+        is_result = RECORD in names and ("config.yaml" in names or "runs" in folders)
+        real = Path(root).resolve()
+        skip = is_result or real in seen or (bool(seen) and folder.resolve().is_relative_to(real))
+        seen.add(real)
         folders[:] = [] if skip else sorted(name for name in folders if name[0] != ".")
         yield from (Path(root, name) for name in sorted(names) if name[0] != "." and not skip)
 

@@ -23,7 +23,7 @@ def predict(
     from qexp.config.loading import parse_overrides
     from qexp.results.exports import export
 
-    say(export(api.predict(folder, source, parse_overrides(settings or [])), out, force))
+    say(export(api.predict(folder, source, parse_overrides(settings or [])), out, force, source))
 
 
 def sample(

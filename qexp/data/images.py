@@ -26,8 +26,16 @@ MAX_BYTES = 2**30
 """Of one IDX file or one array, unpacked."""
 
 OTHER_PICTURES = (".avif", ".bmp", ".gif", ".heic", ".tif", ".tiff", ".webp")
-LABELS_OF = {"images": "labels", "x": "y", "x_train": "y_train", "train_images": "train_labels"}
+LABELS_OF = {
+    "images": "labels",
+    "x": "y",
+    "x_train": "y_train",
+    "train_images": "train_labels",
+    "arr_0": "arr_1",
+}
 """The names that an archive's images go by, and those of their labels."""
+OVERSHOOT = 0.15
+"""How far past black or white an array may go, as resampling leaves it."""
 LUMA = np.array([0.299, 0.587, 0.114])
 
 log = logging.getLogger(__name__)
@@ -41,23 +49,32 @@ class Images(NamedTuple):
 
 
 def read_images(
-    source: Path, size: int, wanted: Sequence[int] | None = None, labels: Path | None = None
+    source: Path,
+    size: int,
+    wanted: Sequence[int] | None = None,
+    labels: Path | None = None,
+    white: float | None = None,
 ) -> Images:
     """Read a folder of pictures, one picture, an archive or an IDX file, reduced to `size`.
 
     `wanted` keeps the images with those labels. A picture's label is its folder's name, an archive
-    holds its own, and an IDX file's are in the IDX file `labels`.
+    holds its own, and an IDX file's are in the IDX file `labels`. `white` defaults to the top of
+    the format's range.
     """
     suffix = source.suffix.lower()
     if source.is_dir() or suffix in PICTURES:
-        return _read_pictures(source, size, wanted)
+        return _read_pictures(source, size, wanted, white)
     if suffix == ".npz":
         stack, marks = _read_archive(source)
+    elif suffix == ".npy":
+        _check_bytes(source, source.stat().st_size)
+        with _reading(source, "a NumPy array"):
+            stack, marks = np.atleast_1d(np.load(source)), None
     else:
         stack, marks = _read_idx(source), None
     if labels is not None:
         marks = _read_idx(labels)
-    return _from_stack(source, stack, size, _select(source, len(stack), marks, wanted))
+    return _from_stack(source, stack, size, _select(source, len(stack), marks, wanted), white)
 
 
 def shrink(pixels: Array, size: int) -> Floats:
@@ -119,7 +136,9 @@ def _check_shape(path: Path, height: int, width: int, size: int) -> None:
         raise InputError(f"{path}: {width}x{height} pixels is above the limit of {MAX_PIXELS:,}.")
 
 
-def _read_pictures(source: Path, size: int, wanted: Sequence[int] | None) -> Images:
+def _read_pictures(
+    source: Path, size: int, wanted: Sequence[int] | None, white: float | None
+) -> Images:
     folder, found = (source, files_under(source)) if source.is_dir() else (source.parent, [source])
     names = sorted(path.relative_to(folder).as_posix() for path in found)
     if skipped := [name for name in names if name.lower().endswith(OTHER_PICTURES)]:
@@ -131,8 +150,8 @@ def _read_pictures(source: Path, size: int, wanted: Sequence[int] | None) -> Ima
     names = [names[index] for index in _select(source, len(names), labels, wanted)]
     pixels, squeezed = np.empty((len(names), size, size)), []
     for index, name in enumerate(names):
-        grey, white = _read_picture(folder / name, size)
-        pixels[index] = shrink(grey, size) / white
+        grey, top = _read_picture(folder / name, size)
+        pixels[index] = shrink(grey, size) / (white or top)
         if grey.shape[0] != grey.shape[1]:
             squeezed.append(name)
     if squeezed:
@@ -163,7 +182,7 @@ def _read_idx(path: Path) -> Array:
         if magic[:3] != b"\0\0\x08" or magic[3:] not in (b"\1", b"\3", b"\4"):
             raise InputError(
                 f"{path} is not an IDX file of bytes (gzipped if its name ends in .gz). Images are "
-                "read from those, from .npz, .png and .jpg files, and from folders of pictures."
+                "read from those, from .npz, .npy, .png and .jpg files, and from folders."
             )
         shape = np.frombuffer(file.read(4 * magic[3]), ">u4", magic[3]).tolist()
         expected = math.prod(shape)
@@ -199,9 +218,11 @@ def _read_archive(path: Path) -> tuple[Array, Array | None]:
         return np.atleast_1d(archive[arrays[known[0]]]), archive[labels] if labels else None
 
 
-def _from_stack(path: Path, stack: Array, size: int, chosen: Array) -> Images:
+def _from_stack(path: Path, stack: Array, size: int, chosen: Array, white: float | None) -> Images:
     """Reduce the `chosen` images of an array, whose range of values says what white is."""
     shape = stack.shape
+    if stack.ndim == 2 and (side := math.isqrt(shape[1])) ** 2 == shape[1] != shape[0]:
+        stack = stack.reshape(len(stack), side, side)
     if stack.ndim == 3:
         stack = stack[..., None]
     elif stack.ndim == 4 and shape[3] not in (1, 3):
@@ -214,11 +235,13 @@ def _from_stack(path: Path, stack: Array, size: int, chosen: Array) -> Images:
     height, width, colours = stack.shape[1:]
     _check_shape(path, height, width, size)
     low, high = float(stack.min()), float(stack.max())
-    white = 65535 if stack.dtype == np.uint16 and high > 255 else 255 if high > 1 + 1e-6 else 1
-    if not (low >= 0 and high <= white + 1e-3):
+    if white is None:
+        scaled = high <= 1 + OVERSHOOT
+        white = 65535 if stack.dtype == np.uint16 and high > 255 else 1 if scaled else 255
+    if not (low >= -OVERSHOOT * white and high <= (1 + OVERSHOOT) * white):
         raise InputError(
             f"{path} holds values from {low:g} to {high:g}. Pixels run from 0 to 1, from 0 to 255, "
-            "or as uint16 from 0 to 65535."
+            "as uint16 from 0 to 65535, or from 0 to data.white."
         )
     if height != width:
         log.warning("The images in %s are not square, so are squeezed into squares.", path.name)

@@ -21,7 +21,8 @@ _NINES = str.maketrans("012345678", "9" * 9)
 _LONGEST = 100
 _SPACES = " \u00a0\u202f\u2009"
 _SPACING = f"{_SPACES}'\u2019"
-_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪₫฿]|USD|EUR|GBP|JPY|CHF|CNY|CAD|AUD|INR|SEK|NOK|DKK|kr\.?|zł|Kč"
+_CODES = "USD|EUR|GBP|GBX|JPY|CHF|CNY|HKD|SGD|KRW|CAD|AUD|NZD|INR|SEK|NOK|DKK|PLN|BRL|MXN|ZAR"
+_CURRENCY = rf"[A-Z]{{0,2}}[$€£¥₹₩₽₺₪₫฿]|{_CODES}|kr\.?|zł|Kč"
 _FRAME = re.compile(
     rf"(?P<a>[-+(\u2212]?)[{_SPACES}]?(?P<before>{_CURRENCY})?[{_SPACES}]*"
     r"(?P<b>[-+(\u2212]?)"

@@ -28,7 +28,19 @@ _OTHERS = ("open", "high", "low", "volume", "vol")
 _DATES = ("date", "tradedate", "datum", "fecha", "日期", "日付", "날짜", "datetime", "timestamp")
 _TICKERS = ("ticker", "symbol", "tic", "asset", "stock", "security", "code", "name")
 _LEVELS = ("ticker", "symbols", "price")
-_ROW_NUMBERS = ("", "unnamed", "index")
+_COUNTERS = (
+    "",
+    "unnamed",
+    "index",
+    "id",
+    "no",
+    "year",
+    "quarter",
+    "month",
+    "week",
+    "weekday",
+    "day",
+)
 _SITE_WORDS = re.compile(
     r"^HistoricalData_|[ _](Historical[ _]Data|Stock[ _]Price[ _]History)| \(\d+\)$", re.IGNORECASE
 )
@@ -58,9 +70,8 @@ def find_series(table: Table, price_column: str | None = None) -> list[Series]:
     tickers = _named(table, _TICKERS, [c for c in range(len(labels)) if c != dates], text)
     columns = [
         c
-        for c, name in enumerate(table.header)
-        if c not in (dates, tickers, *text)
-        and (keyword(name) not in _ROW_NUMBERS or name.isdigit())
+        for c in range(len(labels))
+        if c not in (dates, tickers, *text) and not _is_counter(table, c)
     ]
     if not columns:
         raise InputError(f"{table.path} has no column of prices or returns.")
@@ -81,6 +92,10 @@ def find_series(table: Table, price_column: str | None = None) -> list[Series]:
     calendars = [c for c in columns if keyword(table.header[c]) in _DATES]
     calendars += [c for c in text if is_date(table.cells[0, c])]
     calendars += [] if dates is None else [dates]
+    # Prices in a form that cannot be read are an error to name, and no reason to lose the asset.
+    columns += [
+        c for c in text if c != tickers and re.search(r"\d[.,]\d|^\d+\D*$", table.cells[-1, c])
+    ]
     assets: dict[str, dict[int, str]] = {}
     for c in sorted(set(columns) - set(calendars)):
         asset, field = labels[c] if labels[c][0] else (labels[c][1], "")
@@ -117,6 +132,8 @@ def _labelled(table: Table, price_column: str | None) -> tuple[Table, list[tuple
 
     def split(name: str) -> tuple[str, str]:
         """Split "AAPL.Close", "Adj Close_AAPL" or "('Close', 'AAPL')"."""
+        if keyword(name) in known and name[-1:].isdigit():  # "Price 1" beside "Price 2"
+            return name, ""
         if keyword(name) not in known:
             gaps = list(re.finditer(r"[\s._,:]+", name))
             parts = [(name[: gap.start()], name[gap.end() :]) for gap in gaps]
@@ -126,8 +143,11 @@ def _labelled(table: Table, price_column: str | None) -> tuple[Table, list[tuple
         return "", name
 
     labels = [split(name) for name in table.header]
-    if any(not asset and keyword(field) in PRICES for asset, field in labels):
-        labels = [("", name) for name in table.header]  # "Log Return" beside "Close" is no asset
+    # "Log Return" beside "Close" is no asset, and "High Yield" beside "Gold" has no field.
+    fields = {keyword(field) for asset, field in labels if asset and field}
+    no_prices = bool(fields) and fields <= set(_OTHERS) - {keyword(price_column or "")}
+    if no_prices or any(not asset and keyword(field) in PRICES for asset, field in labels):
+        labels = [("", name) for name in table.header]
     return table, labels
 
 
@@ -155,6 +175,14 @@ def _is_text(table: Table, column: int) -> bool:
     """Say whether a column holds words, and no number."""
     cells = set(table.cells[:, column])
     return not any(map(is_number, cells)) and not table.missing(column).all()
+
+
+def _is_counter(table: Table, column: int) -> bool:
+    """Say whether a column numbers the rows, or holds a part of the date."""
+    name = table.header[column]
+    if keyword(name) not in _COUNTERS or (name and not keyword(name)):  # 7203 or 60/40 is an asset
+        return False
+    return not name or all(cell.isdecimal() for cell in table.cells[:, column] if cell)
 
 
 def _is_one_asset(names: list[str], price_column: str | None) -> bool:

@@ -20,6 +20,8 @@ from qexp.files import tables_in
 BUNDLED = Path(__file__).with_name("bundled") / "prices.csv"
 MAX_ASSETS = 10
 MAX_FILES = 1000
+LONGEST_CLOSURE = 10
+"""Days for which an exchange may shut, as for the lunar new year."""
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,25 @@ def read_returns(sources: Sequence[Path], reading: Reading) -> Returns:
     notes = []
     if left_out := [f"{len(c) - len(table):,} of {c.name}" for c in columns if len(c) > len(table)]:
         notes.append(f"Days that some asset lacks were left out: {', '.join(left_out)}.")
-    prices = table if kinds[0] else None
-    if prices is not None:
+    if (apart := _days_apart(table.index)) > 4:
+        notes.append(
+            f'The rows are about {apart:.0f} days apart, so a "day" in the returns, the VaR and '
+            "the scenarios is that long."
+        )
+    before = None
+    if kinds[0]:
         _require_dates(chosen, "to tell which price came first")
-        table = prices.pct_change().iloc[1:]
+        spanned = np.diff(table.index) / np.timedelta64(1, "D")
+        usual = spanned <= 3 * apart + LONGEST_CLOSURE
+        if not usual.all():
+            ends = [day_name(day) for day in table.index[1:][~usual]]
+            notes.append(
+                f"A return across a gap in the dates is no one day's, and is left out: the one up "
+                f"to {ends[0]}" + (f" and {len(ends) - 1:,} more." if ends[1:] else ".")
+            )
+        before, table = table.to_numpy()[:-1][usual], table.pct_change().iloc[1:][usual]
     named = [keyword(series.field) in ADJUSTED for series in chosen]
-    table, splits = settle_splits(table, prices, named, reading.splits)
+    table, splits = settle_splits(table, before, named, reading.splits)
     for message in splits:
         logging.getLogger(__name__).warning(message)
     used = {series.asset: series.field or series.table.header[series.values] for series in chosen}
@@ -154,7 +169,8 @@ def _read(series: Series, reading: Reading) -> tuple["pd.Series[float]", bool]:
         in_percent = "%" in table.cells[0, series.values]
         signed = in_percent or np.mean(values < 0) > 0.1
         kind = "returns" if signed and keyword(series.field) not in PRICES else "prices"
-        if kind == "returns" and not in_percent and np.median(np.abs(values)) > 0.1:
+        plausible = min(0.1, 0.035 * _days_apart(index) ** 0.5)  # for a typical move's size
+        if kind == "returns" and not in_percent and np.median(np.abs(values)) > plausible:
             raise table.fault(
                 int(np.abs(values).argmax()),
                 series.values,
@@ -173,6 +189,13 @@ def _read(series: Series, reading: Reading) -> tuple["pd.Series[float]", bool]:
             rows[0], series.values, f"({series.asset}, {day_name(index[rows[0]])}) {cause}"
         )
     return pd.Series(values, index, name=series.asset), kind == "prices"
+
+
+def _days_apart(index: "pd.Index[Any]") -> float:
+    """Return the usual time between rows. Undated ones are taken as daily."""
+    if not isinstance(index, pd.DatetimeIndex) or len(index) < 2:
+        return 1
+    return float(np.median(np.diff(index.sort_values()) / np.timedelta64(1, "D")))
 
 
 def _require_dates(chosen: list[Series], purpose: str) -> None:

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
+from qexp.arrays import Array, Floats
 from qexp.data.dates import day_name
 from qexp.errors import InputError
 
@@ -14,9 +15,9 @@ LISTED = 10
 
 
 def settle_splits(
-    returns: pd.DataFrame, prices: pd.DataFrame | None, adjusted: Sequence[bool], policy: Policy
+    returns: pd.DataFrame, before: Floats | None, adjusted: Sequence[bool], policy: Policy
 ) -> tuple[pd.DataFrame, list[str]]:
-    """Return the returns to use, and a line on each such move. `prices` starts a day earlier.
+    """Return the returns to use, and a line on each such move. `before` has the earlier prices.
 
     `auto` drops nothing. It takes a move as real where the asset's column is named as `adjusted`,
     at 3-for-2, which crashes match too often, and at 2-for-1 from a price finer than a cent, which
@@ -24,14 +25,13 @@ def settle_splits(
     """
     growth = (1 + returns.to_numpy()).clip(1e-12)
     fold = np.maximum(growth, 1 / growth)
-    whole = (fold > 3.5) | (np.abs(fold / fold.round() - 1) < 0.08) & (fold > 1.5)
+    whole = fold > 1.84
     suspect = whole | (np.abs(growth * 1.5 - 1) < 0.03)
     doubtful = whole & ~np.array(adjusted)
-    if prices is not None:
-        before = prices.to_numpy()[:-1]
-        doubtful &= (fold > 2.5) | np.isclose(before, before.round(2), rtol=1e-6)
+    if before is not None:
+        doubtful &= (fold > 2.16) | np.isclose(before, before.round(2), rtol=1e-6)
 
-    def lines(moves: np.ndarray, ending: str) -> list[str]:
+    def lines(moves: Array, ending: str) -> list[str]:
         places = np.argwhere(moves)
         found = [
             f"{returns.columns[asset]} moves by {growth[row, asset] - 1:+.0%} on "

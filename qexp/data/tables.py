@@ -105,7 +105,9 @@ class Table:
             return "."
         if len(self._marks) == 1:
             return next(iter(self._marks))
-        if self.separator in ("", ",") and not any("," in cell for cell in cells):
+        # Thousands would seldom put exactly one point in every cell.
+        pointed = self.separator == "\t" and all(cell.count(".") == 1 for cell in cells)
+        if (pointed or self.separator in ("", ",")) and not any("," in cell for cell in cells):
             return "."
         raise numerals.CellError(
             index,
@@ -145,6 +147,11 @@ def read_table(path: Path) -> Table:
             f"{path}, line {grid.lines[top]}: the table starts with values "
             f"({', '.join(map(_quoted, names[:3]))}). Add a header row that names the columns."
         )
+    numbered = (len(row) == len(names) + 1 and row[0] == str(n) for n, row in enumerate(rows, 1))
+    if (
+        len(rows) > 2 and grid.separator != "," and all(numbered)
+    ):  # R's write.table does not name its row numbers
+        names = ["", *names]
     for line, row in zip(lines, rows, strict=True):
         if len(row) > len(names):
             hint = " A cell that holds a comma needs quotes." if grid.separator == "," else ""

@@ -37,7 +37,7 @@ def baselines(split: Split, folds: Folds) -> Predictions:
     import joblib
 
     train, test = split
-    key = joblib.hash((train.x, train.y, test.x, folds.rows))
+    key = joblib.hash((train.x, train.y, test.x, folds.rows, folds.balanced))
     if key not in _known:
         if len(_known) == _REMEMBERED:
             del _known[next(iter(_known))]
@@ -58,7 +58,7 @@ def _rbf(x: Floats, y: Array, new: Floats, folds: Folds) -> Array:
     width, strength, _ = folds.search(
         lambda width: gaussian(some, some, width**2), bandwidths(x), regularisations(y)
     )
-    machine = Learner(gaussian(x, x, width**2), y).fit(strength)
+    machine = Learner(gaussian(x, x, width**2), y, balanced=folds.balanced).fit(strength)
     parts = (gaussian(new[rows], x, width**2) for rows in blocks(len(new), len(x)))
     return np.concatenate([machine.predict(machine.decision(part)) for part in parts])
 
@@ -69,7 +69,10 @@ def _linear(x: Floats, y: Array, new: Floats, folds: Folds) -> Array:
     from sklearn.model_selection import GridSearchCV, PredefinedSplit
 
     if y.dtype.kind == "i":
-        model, key, scoring = LogisticRegression(max_iter=500), "C", "accuracy"
+        model = LogisticRegression(
+            max_iter=500, class_weight="balanced" if folds.balanced else None
+        )
+        key, scoring = "C", "balanced_accuracy" if folds.balanced else "accuracy"
     else:
         model, key, scoring = Ridge(), "alpha", "neg_mean_squared_error"
     grid = {key: np.logspace(-2, 3, 6)}

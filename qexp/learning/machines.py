@@ -41,7 +41,15 @@ class Learner:
     rows' kernel values are in effect repaired alike.
     """
 
-    def __init__(self, gram: Floats, y: Array, noisy: bool = False, centre: bool = True) -> None:
+    def __init__(
+        self,
+        gram: Floats,
+        y: Array,
+        noisy: bool = False,
+        centre: bool = True,
+        balanced: bool = False,
+    ) -> None:
+        self._class_weight = "balanced" if balanced else None
         self.gram, self.y, self.centre = gram, y, centre
         self.lowest_eigenvalue: float | None = None
         self._kept: Floats | None = None
@@ -74,7 +82,8 @@ class Learner:
         from sklearn.svm import SVC
 
         with warnings.catch_warnings(action="ignore"):  # that many classes look like a regression
-            svm = SVC(C=1 / regularisation, kernel="precomputed").fit(self.gram, self.y)
+            svm = SVC(C=1 / regularisation, kernel="precomputed", class_weight=self._class_weight)
+            svm.fit(self.gram, self.y)
         count = len(svm.classes_)
         ends = np.cumsum(svm.n_support_)[:-1]
         rows, duals = np.split(svm.support_, ends), np.split(svm.dual_coef_, ends, axis=1)

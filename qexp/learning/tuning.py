@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qexp.arrays import Array, Floats, Ints
+from qexp.data.labelled import Labelled
 from qexp.learning.machines import Learner
 
 FOLDS = 5
@@ -46,6 +47,17 @@ class Folds:
     rows: Ints
     fold: Ints
     y: Array
+    balanced: bool = False
+    """Whether every class weighs the same, in the fits and in the count of mistakes."""
+
+    @classmethod
+    def of(
+        cls, train: Labelled, rng: np.random.Generator, most: int = MAX_ROWS, balanced: bool = False
+    ) -> "Folds":
+        """Deal a set's rows, without copies: they would reward a model for memorising."""
+        distinct = train.distinct
+        dealt = cls.deal(train.y[distinct], rng, most)
+        return cls(distinct[dealt.rows], dealt.fold, dealt.y, balanced)
 
     @classmethod
     def deal(cls, y: Array, rng: np.random.Generator, most: int = MAX_ROWS) -> "Folds":
@@ -69,16 +81,19 @@ class Folds:
         chosen, because noise in the kernel values reaches a prediction in proportion to them.
         """
         losses, norms = np.zeros((2, len(widths), len(strengths)))
+        worth = np.ones(len(self.y))
+        if self.balanced:
+            worth *= len(self.y) / (self.y.max() + 1) / np.bincount(self.y)[self.y]
         for i, width in enumerate(widths):
             matrix = gram(width)
             for fold in np.unique(self.fold):
                 held = self.fold == fold
                 columns = matrix[:, ~held]
-                learner = Learner(columns[~held], self.y[~held], noisy, centre)
+                learner = Learner(columns[~held], self.y[~held], noisy, centre, self.balanced)
                 for j, strength in enumerate(strengths):
                     machine = learner.fit(strength)
                     predicted = machine.predict(machine.decision(columns[held]))
-                    losses[i, j] += row_losses(self.y[held], predicted).sum()
+                    losses[i, j] += (worth[held] * row_losses(self.y[held], predicted)).sum()
                     norms[i, j] += np.square(machine.weights).sum()
         classify, best = self.y.dtype.kind == "i", losses.min()
         margin = np.sqrt(best) / 2 if classify else best / 50  # half a standard error, or 2%

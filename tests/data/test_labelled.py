@@ -7,20 +7,21 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from qexp.data import labelled
+from qexp.data import columns, labelled
 from qexp.data.labelled import Reduction
 from qexp.errors import InputError
+from qexp.learning.tuning import Folds
 
 ROWS = [f"{n * 1.5},{n * n},{'ab'[n % 2]}" for n in range(12)]
 
 
 def load(rows=ROWS, header="x,z,kind", target="kind", **options):
     Path("t.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
-    return labelled.load(Path("t.csv"), target, **options)
+    return columns.load(Path("t.csv"), target, **options)
 
 
 def test_a_bundled_set_equals_scikit_learns():
-    data, wine = labelled.load("wine"), load_wine()
+    data, wine = columns.load("wine"), load_wine()
     np.testing.assert_array_equal(data.x, wine.data)
     np.testing.assert_array_equal(data.y, wine.target)
 
@@ -83,7 +84,7 @@ def test_a_class_too_small_to_train_on_is_named():
 
 @pytest.mark.parametrize("count", [None, 60])
 def test_the_split_loses_no_row_and_keeps_classes_in_proportion(count):
-    data = labelled.load("wine")
+    data = columns.load("wine")
     train, test = labelled.split(data, 0.25, np.random.default_rng(0), count)
     assert len({*train.lines, *test.lines}) == len(train) + len(test) == (count or 178)
     assert len(test) == round(0.25 * (count or 178))
@@ -101,4 +102,56 @@ def test_reduction_equals_scikit_learns_pipeline_and_survives_saving():
 
 def test_new_rows_are_matched_by_name():
     Path("new.csv").write_text("note;Z;X\nhello;2;0,5\n", encoding="utf-8")
-    assert labelled.read_rows(Path("new.csv"), ["x", "z"])[1].tolist() == [[0.5, 2]]
+    assert columns.read_rows(Path("new.csv"), ["x", "z"])[1].tolist() == [[0.5, 2]]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_id"),
+    [
+        ("sample_id", [7, 7, 93, *range(200, 110, -10)], True),
+        ("PassengerId", [f"p{n}" for n in range(12)], True),
+        ("ticket", [*range(1001, 1006), *range(1007, 1014)], True),
+        ("year", range(2001, 2013), False),
+        ("dose", range(0, 60, 5), False),
+        ("acid", range(60, 0, -5), False),
+        ("ID", np.arange(12) / 8, False),
+    ],
+)
+def test_columns_that_only_identify_rows_are_no_features(name, values, is_id):
+    data = load([f"{v},{row}" for v, row in zip(values, ROWS, strict=True)], f"{name},x,z,kind")
+    assert data.features == (name, "x", "z")[is_id:]
+    assert len(data.notes) == is_id
+
+
+def test_copies_of_a_row_are_never_on_both_sides_of_a_split_or_a_fold():
+    rng = np.random.default_rng(0)
+    rows = [f"{x:.4f},{z:.4f},{'ab'[n % 2]}" for n, (x, z) in enumerate(rng.normal(size=(50, 2)))]
+    train, test = labelled.split(load(rows * 3), 0.25, rng)
+    assert (len(train), len(test)) == (111, 39)
+    assert not set(train.x[:, 0]) & set(test.x[:, 0])
+    assert "repeat an earlier one: 100" in train.notes[0]
+    assert sorted(train.x[Folds.of(train, rng).rows, 0]) == sorted(set(train.x[:, 0]))
+
+
+def test_rows_that_are_equal_by_chance_are_not_copies():
+    x = np.random.default_rng(0).integers(6, size=(200, 2))
+    assert len(load([f"{a},{b},{'ab'[a > b]}" for a, b in x.tolist()]).distinct) == 200
+
+
+def test_truth_values_and_composed_accents():
+    data = load(
+        [f"{n}.5,{('TRUE', 'false')[n % 2]},{k}" for n, k in enumerate(["é", "e\u0301", "b"] * 4)]
+    )
+    assert (data.x[:2, 1].tolist(), data.classes) == ([1, 0], ("b", "é"))
+
+
+def test_rs_row_numbers_and_three_decimals_between_tabs():
+    data = load([f"{n + 1}\t{n + 1}.125\t{'ab'[n % 2]}" for n in range(12)], "x\tkind")
+    assert (data.features, data.x[:2, 0].tolist()) == (("x",), [1.125, 2.125])
+
+
+def test_new_rows_in_other_units_are_named(caplog):
+    scale = Reduction.fit(load().x, 2)
+    Path("new.csv").write_text("x,z\n300,4\n600,16", encoding="utf-8")
+    columns.read_rows(Path("new.csv"), ["x", "z"], scale)
+    assert caplog.messages[0].endswith("other units: 'x'.")

@@ -231,7 +231,7 @@ def test_faults_across_assets():
         read(wide(PRICES.assign(**dict.fromkeys("abcdefghi", 1))))
 
 
-@pytest.mark.parametrize("ratio", [2, 4, 7, 1 / 10])
+@pytest.mark.parametrize("ratio", [2, 2.5, 4, 7, 1 / 10])
 def test_an_unadjusted_split_is_reported_and_left_to_the_user(ratio, caplog):
     split = PRICES.copy()
     split.iloc[:8, 1] = (split.iloc[:8, 1] * ratio).round(2)
@@ -263,3 +263,35 @@ def test_bundled_prices():
     found = read(BUNDLED)
     assert found.table.shape == (3269, 6)
     assert found.notes == []
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["Fund", "Index"], ["60/40", "7203"], ["High Yield", "Low Vol"], ["Price 1", "Price 2"]],
+)
+def test_any_name_is_an_asset_but_a_part_of_the_date_is_not(names):
+    found = read(wide(PRICES.set_axis(names, axis=1).assign(Year=DAYS.year, Month=DAYS.month)))
+    assert_clean(found, RETURNS.set_axis(names, axis=1))
+
+
+def test_prices_in_an_unknown_unit_are_named_and_not_passed_over():
+    with pytest.raises(InputError, match=r"column 'BP': '[\d.]+p' is not a number"):
+        read(wide(PRICES.assign(BP=PRICES.AAPL.astype(str) + "p")))
+
+
+def test_a_return_across_a_gap_is_left_out():
+    found = read(wide(PRICES.drop(DAYS[10:22])))
+    assert_clean(found, RETURNS.drop(DAYS[10:23]))
+    assert f"up to {DAYS[22]:%Y-%m-%d}" in found.notes[0]
+    assert "about 7 days apart" in read(wide(PRICES.iloc[::5])).notes[0]
+
+
+def test_small_percentages_are_not_taken_for_fractions():
+    with pytest.raises(InputError, match="percent"):
+        read(wide(5 * RETURNS))
+
+
+def test_a_folders_assets_are_in_alphabetical_order_in_any_case():
+    Path("p").mkdir()
+    write(*yahoo("p/aapl", PRICES.AAPL)), write(*yahoo("p/MSFT", PRICES.MSFT))
+    assert list(read(Path("p")).table) == ["aapl", "MSFT"]

@@ -71,6 +71,21 @@ def test_qasm_inputs_are_taken_in_numerical_order():
     np.testing.assert_allclose(found, Statevector(expected).data, atol=1e-10)
 
 
+@pytest.mark.parametrize("count", [2, 12])
+def test_a_qasm_gates_arguments_bind_in_declared_order(count):
+    names = [f"t{n}" for n in np.random.default_rng(3).permutation(count)]
+    body = "".join(f"r{'yz'[i % 2]}({name} / 2) t0q; " for i, name in enumerate(names))
+    text = HEAD + "".join(f"input float x{i};" for i in range(count))
+    text += f"gate enc({', '.join(names)}) t0q {{ {body} }} qubit q; reset q;"
+    text += f"enc({', '.join(f'x{i}' for i in range(count))}) q;"
+    x, expected = np.random.default_rng(0).normal(size=count), QuantumCircuit(1)
+    for i, angle in enumerate(x):
+        (expected.rz if i % 2 else expected.ry)(angle / 2, 0)
+    assert names != sorted(names)
+    [found] = states(custom(text.encode(), "map.qasm", 1), [x])
+    np.testing.assert_allclose(found, Statevector(expected).data, atol=1e-10)
+
+
 def test_a_qpy_circuit_keeps_its_formulas_and_global_phase():
     a = ParameterVector("x", 3)
     circuit = QuantumCircuit(3, global_phase=a[0] * a[1])
@@ -91,7 +106,10 @@ def test_a_qpy_circuit_keeps_its_formulas_and_global_phase():
     [
         (f"{HEAD}qubit q;\nh q;", "has no parameters"),
         (f"{HEAD}qubit q;\nh q\nh q;", "line 5"),
-        (f"{HEAD}input float a;\nqubit q;\nreset q;\nry(a) q;", "holds 'reset'"),
+        (f"{HEAD}input float a;\nqubit q;\nry(a) q;\nreset q;", "holds 'reset'"),
+        (f"{HEAD}input float a;\nqubit q;\nfor int i in [0:2] {{ ry(a) q; }}", "holds 'for_loop'"),
+        (f"{HEAD}input float a;\nqubit q;\nry(-1/2 * a) q;", "line 5: .*1.0/2"),
+        (f"{HEAD}input float a;\nqubit q;\nry(sin(a)) q;", "save QPY"),
         (f"{HEAD}input float a;\nqubit q;\nbit c;\nc = measure q;\nry(a) q;", "holds 'measure'"),
         (f"{HEAD}input float a;\nqubit[21] q;\nry(a) q[0];", "has 21 qubits"),
         (f"{HEAD}input float a;\nqubit q;\nry(1 / a) q;", "no finite, real value"),

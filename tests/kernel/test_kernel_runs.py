@@ -168,3 +168,16 @@ def test_validate_refuses(cli, config, message):
     refused = cli("validate", "c.yaml")
     assert refused.status == 2
     assert message in " ".join(refused.err.split())
+
+
+def test_balanced_training_finds_a_rare_class(run):
+    rare = np.arange(400) % 20 == 0
+    x = np.random.default_rng(0).normal(size=(400, 2)) + rare[:, None] * [1.5, 0]
+    pd.DataFrame(x, columns=["a", "b"]).assign(y=rare).to_csv("t.csv", index=False)
+    config = {"experiment": "kernel", "data": {"source": "t.csv", "target": "y"}}
+    config["model"] = {"qubits": 2, "bandwidth": 0.2}
+    assert run(config | {"training": {"regularisation": 1}})["balanced_accuracy"] == 0.5
+    assert "predicted as 'True'" in Path("out/run.json").read_text(encoding="utf-8")
+    found = run(config | {"training": {"regularisation": 1, "balanced": True}}, "even")
+    for model in ("", "baseline_rbf_", "baseline_linear_"):
+        assert found[f"{model}balanced_accuracy"] > 0.6

@@ -236,3 +236,23 @@ def test_run_then_predict_from_the_command_line(run, cli, folder):
     assert done.status == 0, done.err
     with Image.open(folder / "large/3.png") as image:
         assert (image.size, image.mode) == ((8, 8), "L")
+
+
+def test_a_set_far_darker_than_its_format_needs_its_white_stated(tmp_path):
+    np.savez("digits.npz", np.random.default_rng(0).integers(17, size=(10, 8, 8)))
+    with pytest.raises(InputError, match=r"data\.white"):
+        Run(data={"source": "digits.npz"})
+    stated = Run(data={"source": "digits.npz", "white": 16}, training={"epochs": 1})
+    assert stated.data.train.high.max() == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "out"),
+    [("mine", "mine"), ("mine", "mine/big"), ("mine/a.png", "mine"), ("mine", "b.png")],
+)
+def test_predict_never_writes_among_its_inputs(source, out, run, cli, tmp_path):
+    run({"experiment": "reconstruction", "data": {"count": 10}, "training": {"epochs": 1}})
+    (tmp_path / "mine").mkdir()
+    Image.new("L", (32, 32), 40).save("mine/a.png")
+    assert cli("predict", "out", source, "--out", out, "--force").status == 2
+    assert [Image.open(path).size for path in tmp_path.rglob("*.png")] == [(32, 32)]

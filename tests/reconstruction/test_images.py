@@ -115,7 +115,7 @@ def test_idx_files(tmp_path, suffix, pack):
     ("arrays", "cause"),
     [
         ({"a": STACK, "b": STACK}, "holds the arrays a, b"),
-        ({"images": STACK.reshape(6, 64), "labels": LABELS}, r"shape \(6, 64\)"),
+        ({"images": STACK.reshape(6, 64)[:, :60], "labels": LABELS}, r"shape \(6, 60\)"),
         ({"images": STACK - 0.5 - STACK.max(), "labels": LABELS}, "holds values from -"),
         ({"images": STACK * np.nan, "labels": LABELS}, "values from nan"),
         ({"images": STACK * 4.0, "labels": LABELS}, "Pixels run from"),
@@ -163,3 +163,27 @@ def test_limits(tmp_path, monkeypatch, limit, name):
 def test_a_folder_without_pictures_is_refused(tmp_path):
     with pytest.raises(InputError, match="holds no PNG or JPEG file"):
         read_images(tmp_path, 8)
+
+
+def test_other_ways_to_save_an_array_give_the_same_images(tmp_path):
+    np.save("flat.npy", STACK.reshape(6, 64))
+    np.savez("plain.npz", STACK, LABELS)
+    np.savez("over.npz", np.where(STACK.max() == STACK, 1.02, STACK / 255))
+    np.savez("twelve.npz", STACK.astype(np.uint16) * 16)
+    for name, white in [
+        ("flat.npy", None),
+        ("plain.npz", None),
+        ("over.npz", None),
+        ("twelve.npz", 4080),
+    ]:
+        np.testing.assert_allclose(read_images(tmp_path / name, 8, white=white).pixels, STACK / 255)
+
+
+def test_a_linked_folder_is_read_once(tmp_path):
+    for folder in ("mine", "elsewhere"):
+        (tmp_path / folder).mkdir()
+        Image.fromarray(GREY).save(f"{folder}/a.png")
+    (tmp_path / "mine/run.json").write_text("{}")
+    for name, target in {"link": "elsewhere", "twice": "elsewhere", "up": "."}.items():
+        (tmp_path / "mine" / name).symlink_to(tmp_path / target)
+    assert read_images(tmp_path / "mine", 8).names == ["a.png", "link/a.png"]

@@ -54,7 +54,7 @@ class Marginals:
         *degrees, centre, scale = self.parameters
         inside = unit.clip(EDGE, 1 - EDGE)
         standard = stdtrit(*degrees, inside) if degrees else ndtri(inside)
-        return np.asarray(centre + scale * standard)
+        return np.asarray(centre + scale * standard).clip(-1)  # no price falls below zero
 
 
 def ranks(returns: Floats, rng: np.random.Generator) -> Floats:

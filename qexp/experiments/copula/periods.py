@@ -84,6 +84,11 @@ def load_periods(config: Config, rng: np.random.Generator) -> Periods:
         notes.append(f"There is no backtest: it needs {MIN_DAYS} days on each side of the cut.")
     weights = np.array(data.weights or [1.0] * table.shape[1])
     portfolio = weights / np.abs(weights).sum()
+    held = (
+        f"{asset} {share:.3g}" + f" ({column})" * (column != asset)
+        for (asset, column), share in zip(price_columns.items(), portfolio, strict=True)
+    )
+    notes.insert(0, f"Portfolio: {', '.join(held)}.")
     return Periods(training, held_out, earlier, portfolio, price_columns, notes)
 
 

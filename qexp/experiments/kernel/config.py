@@ -70,6 +70,8 @@ class Training(Section):
 
     regularisation: Positive | Literal["auto"] = "auto"
     """Ridge's lambda, or 1 / C for the SVM. `auto`: chosen by cross-validation."""
+    balanced: bool = False
+    """Weigh every class alike, however rare, in the fit, the tuning and the baselines."""
 
 
 class Config(RunConfig):
@@ -100,6 +102,8 @@ class Config(RunConfig):
             self.task = "regression" if natural == "regression" else "classification"
         if not isinstance(data.source, Path) and data.target is None and self.task != natural:
             raise ValueError(f"data.source {data.source!r} is for task {natural!r}")
+        if self.training.balanced and self.task == "regression":
+            raise ValueError("training.balanced weighs classes, and a regression has none")
         if data.source in GENERATED and (data.target or data.features or data.ignore):
             raise ValueError(
                 f"data.source {data.source!r} is generated, and has no columns to name in "

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-from qiskit import qasm3, qpy, transpile
+from qiskit import qpy, transpile
 from qiskit.circuit import Gate, Parameter, ParameterExpression, QuantumCircuit
 from qiskit.exceptions import QiskitError
 
@@ -31,7 +31,7 @@ def read_circuit(feature_map: str | Path) -> bytes:
 @lru_cache(maxsize=16)
 def custom(content: bytes, name: str, repetitions: int) -> FeatureMap:
     """Return the map whose i-th parameter, in order of name (x2 before x10), takes feature i."""
-    circuit = _unitary(_parse(content, name), name, repetitions)
+    circuit = _unitary(_parse(content, name), name)
     inputs = sorted(circuit.parameters, key=_natural_order)
     if not inputs:
         raise InputError(
@@ -74,36 +74,33 @@ def custom(content: bytes, name: str, repetitions: int) -> FeatureMap:
 
 
 def _parse(content: bytes, name: str) -> QuantumCircuit:
-    is_qpy = content.startswith(b"QISKIT")
+    if not content.startswith(b"QISKIT"):
+        from qexp.experiments.kernel.qasm import read_qasm
+
+        return read_qasm(content, name)
     try:
-        if not is_qpy:
-            return qasm3.loads(content.decode("utf-8-sig"))
         [circuit] = qpy.load(io.BytesIO(content))
-    except Exception as error:  # each parser has errors of its own, and lets others through
-        expected = "a QPY file of one circuit" if is_qpy else "OpenQASM 3 in UTF-8, or QPY"
-        raise InputError(f"{name} is not {expected}: {_cause(error)}") from None
+    except Exception as error:  # the reader has errors of its own, and lets others through
+        raise InputError(f"{name} is not a QPY file of one circuit: {error}") from None
     return circuit
 
 
-def _cause(error: Exception) -> str:
-    """OpenQASM's parser leaves the place of a syntax error in the exception behind its own."""
-    behind = error.__cause__.args if error.__cause__ else ()
-    token = getattr(behind[0], "offendingToken", None) if behind else None
-    return f"line {token.line}: unexpected {token.text!r}" if token else str(error)
-
-
-def _unitary(circuit: QuantumCircuit, name: str, repetitions: int) -> QuantumCircuit:
-    """Return a circuit without its barriers and final measurements."""
+def _unitary(circuit: QuantumCircuit, name: str) -> QuantumCircuit:
+    """Return a circuit without its barriers, opening resets and final measurements."""
     if not 0 < circuit.num_qubits <= MAX_QUBITS:
         raise InputError(f"{name} has {circuit.num_qubits} qubits. It may have 1 to {MAX_QUBITS}.")
     circuit.remove_final_measurements()
     result = QuantumCircuit(circuit.num_qubits, global_phase=circuit.global_phase)
     for step in circuit.data:
-        if step.name in ("barrier", "delay"):
+        if step.name in ("barrier", "delay") or (step.name == "reset" and not result.data):
             continue
         gate = step.operation
-        if not isinstance(gate, Gate) and (step.clbits or step.name == "reset"):
-            raise InputError(f"{name} holds {step.name!r}. A feature map has unitary gates only.")
+        if not isinstance(gate, Gate) and (
+            step.clbits or step.name == "reset" or step.is_control_flow()
+        ):
+            raise InputError(
+                f"{name} holds {step.name!r}. A feature map is a plain list of unitary gates."
+            )
         result.append(gate, [circuit.find_bit(qubit).index for qubit in step.qubits])
     return result
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from qexp.arrays import Array, Floats
 from qexp.backends.builtin import Builtin
-from qexp.data import labelled
+from qexp.data import columns, labelled
 from qexp.data.labelled import Labelled, Split
 from qexp.experiments.kernel.config import GENERATED, Config, Data
 from qexp.experiments.kernel.maps import built_in
@@ -19,7 +19,7 @@ def load_split(config: Config, rng: np.random.Generator) -> Split:
         count = data.count or 400
         held = labelled.held_out_count(count, data.test_fraction)
         return labelled.checked(_generate(data, count - held, rng), _generate(data, held, rng))
-    rows = labelled.load(
+    rows = columns.load(
         data.source,
         data.target,
         classify=config.task == "classification",

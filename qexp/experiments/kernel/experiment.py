@@ -9,7 +9,8 @@ import pandas as pd
 
 from qexp.arrays import Array, Arrays, Floats
 from qexp.backends.builtin import Builtin
-from qexp.data.labelled import Reduction, Split, read_rows, with_predictions
+from qexp.data.columns import read_rows, with_predictions
+from qexp.data.labelled import Labelled, Reduction, Split
 from qexp.experiments.base import Experiment, Outcome, Trained, mean_with_error
 from qexp.experiments.kernel import metrics
 from qexp.experiments.kernel.config import Config
@@ -61,16 +62,16 @@ class KernelExperiment(Experiment[Config, Problem]):
         kernel, centre = self._kernel(self._map(data), context), input_centre(self.config)
         reduction = Reduction.fit(train.x, kernel.feature_map.capacity, standardise)
         reduced, noisy = reduction(train.x), not context.backend.exact
-        (bandwidth, strength, _), grid = self._tune(kernel.feature_map, reduced, train.y, context)
+        (bandwidth, strength, _), grid = self._tune(kernel.feature_map, reduced, train, context)
 
         points = kernel.embed(centre + bandwidth * reduced)
         gram = kernel.matrix(points, points)
-        folds = Folds.deal(train.y, context.rng("folds"))
+        folds = self._folds(train, context)
         sample = gram[np.ix_(folds.rows, folds.rows)]
         if noisy and self.config.training.regularisation == "auto":  # it costs no more circuits
             strengths = tuning.regularisations(train.y)
             strength = folds.search(lambda _: sample, [1], strengths, True, standardise)[1]
-        learner = Learner(gram, train.y, noisy, standardise)
+        learner = Learner(gram, train.y, noisy, standardise, folds.balanced)
         fitted = Fitted(reduction, centre, bandwidth, points, learner.fit(strength))
 
         found = {"alignment": metrics.alignment(sample, folds.y), **metrics.concentration(sample)}
@@ -96,7 +97,7 @@ class KernelExperiment(Experiment[Config, Problem]):
         (train, test), fitted = data.split, Fitted.of(model)
         kernel = self._kernel(saved_map(self.config, model), context)
         predicted = fitted.machine.predict(fitted.decision(kernel, test.x, support_only=False))
-        others = baselines(data.split, Folds.deal(train.y, context.rng("folds")))
+        others = baselines(data.split, self._folds(train, context))
 
         found = metrics.scores(test.y, predicted)
         name, values = metrics.per_row(test.y, predicted)
@@ -116,13 +117,24 @@ class KernelExperiment(Experiment[Config, Problem]):
         arrays = {"test_y": test.y, "predicted": predicted}
         if len(train.features) == 2:
             arrays |= {"train_x": train.x, "train_y": train.y, "test_x": test.x}
-        facts = {"training_rows": len(train), "held_out_rows": len(test)}
+        facts = {
+            "training_rows": len(train),
+            "held_out_rows": len(test),
+            "features": list(train.features),
+        }
         notes = [*train.notes, *_notes(model, found, context)]
+        if train.classes and len(missed := np.setdiff1d(test.y, predicted)):
+            names = ", ".join(map(repr, _named(model, missed).tolist()))
+            notes.append(
+                f"No held-out row is predicted as {names}. "
+                "If rare classes matter, read balanced_accuracy and set training.balanced to true."
+            )
         return Outcome(found, {"scores": pd.DataFrame(table)}, arrays, notes, facts)
 
     def predict(self, model: Arrays, source: Path, context: Context) -> pd.DataFrame:
-        table, x = read_rows(source, model["features"].tolist())
         fitted = Fitted.of(model)
+        scale = fitted.reduction if self.config.data.standardise else None
+        table, x = read_rows(source, model["features"].tolist(), scale)
         decision = fitted.decision(self._kernel(saved_map(self.config, model), context), x)
         predicted = _named(model, fitted.machine.predict(decision))
         return with_predictions(table, model["features"].tolist(), x, predicted)
@@ -134,17 +146,20 @@ class KernelExperiment(Experiment[Config, Problem]):
         model = self.config.model
         return Kernel(feature_map, model.kernel, model.gamma, context.backend, context.monitor)
 
+    def _folds(self, train: Labelled, context: Context, most: int = tuning.MAX_ROWS) -> Folds:
+        return Folds.of(train, context.rng("folds"), most, self.config.training.balanced)
+
     def _tune(
-        self, feature_map: FeatureMap, x: Floats, y: Array, context: Context
+        self, feature_map: FeatureMap, x: Floats, train: Labelled, context: Context
     ) -> tuple[Search, Arrays]:
         """Settle each `auto` on the exact engine, with the run's shot noise drawn on top."""
         width, strength = self.config.model.bandwidth, self.config.training.regularisation
         widths = tuning.bandwidths(x) if width == "auto" else [width]
-        strengths = tuning.regularisations(y) if strength == "auto" else [strength]
+        strengths = tuning.regularisations(train.y) if strength == "auto" else [strength]
         if len(widths) == 1 and (len(strengths) == 1 or not context.backend.exact):
             return Search(widths[0], strengths[0], np.empty(0)), {}
         most = min(tuning.MAX_ROWS, max(100, BLOCK >> feature_map.qubits))
-        folds, rng = Folds.deal(y, context.rng("folds"), most), context.rng("rehearsal")
+        folds, rng = self._folds(train, context, most), context.rng("rehearsal")
         exact = self._kernel(feature_map, Context(Builtin(BackendConfig(), 0), context.seed))
         shots, centre = context.backend.shots, input_centre(self.config)
 

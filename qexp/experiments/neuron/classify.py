@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from qexp.arrays import Array, Arrays, Floats, Traced
-from qexp.data import labelled
+from qexp.data import columns, labelled
 from qexp.data.labelled import Labelled, Reduction, Split
 from qexp.data.tables import spelling
 from qexp.errors import InputError
@@ -32,7 +32,7 @@ class Classify(Task[Split]):
 
     def load(self, rng: np.random.Generator) -> Split:
         data = self.config.data
-        rows = labelled.load(
+        rows = columns.load(
             given(data.source), data.target, features=data.features, ignore=data.ignore or ()
         )
         kept = _only(rows, data.classes) if data.classes else rows
@@ -89,7 +89,7 @@ class Classify(Task[Split]):
         logits = self._measure(model, test.x, context)
         right = logits.argmax(axis=1) == test.y
         metrics = mean_with_error("accuracy", right)
-        folds = Folds.deal(data.train.y, context.rng("folds"))
+        folds = Folds.of(data.train, context.rng("folds"))
         for which, theirs in baselines(data, folds).items():
             metrics |= mean_with_error(f"baseline_{which}_accuracy", theirs == test.y)
         scores = {
@@ -102,9 +102,9 @@ class Classify(Task[Split]):
 
     def predict(self, model: Arrays, source: Path, context: Context) -> pd.DataFrame:
         features = model["features"].tolist()
-        table, x = labelled.read_rows(source, features)
+        table, x = columns.read_rows(source, features, Reduction.of(model))
         labels = model["classes"][self._measure(model, x, context).argmax(axis=1)]
-        return labelled.with_predictions(table, features, x, labels)
+        return columns.with_predictions(table, features, x, labels)
 
     def _phases(self, model: Arrays, x: Floats) -> Floats:
         unit = (Reduction.of(model)(x) - model["low"]) / np.where(model["span"], model["span"], 1)

@@ -34,6 +34,8 @@ class Data(Section):
     """The labels of the images to use. Default: [0] for `mnist`, else `all`."""
     labels: Path | None = None
     """An IDX file of labels. Default: the one beside an IDX source, named as MNIST's are."""
+    white: float | None = Field(None, gt=0)
+    """A white pixel's value, such as 4095 for 12 bits. Default: 1, 255 or 65535, by the file."""
     count: int | None = Field(None, ge=5, le=250_000)
     """Use at most this many images, drawn at random. Default: all."""
     test_fraction: float = Field(0.2, gt=0, lt=1)

@@ -18,6 +18,7 @@ from qexp.experiments.reconstruction.generators import GENERATORS, Generator
 from qexp.learning.loop import Context
 
 LEAST_TRAINING, LEAST_HELD_OUT = 3, 1
+DARK = 0.1
 SHOWN = 10
 """Held-out images kept for the figures: the first ones, so a random choice."""
 
@@ -53,7 +54,12 @@ class Reconstruction(Experiment[Config, Split]):
         assert data.output_size
         source = data.source if isinstance(data.source, Path) else MNIST
         wanted = data.digits if isinstance(data.digits, list) else None
-        pixels, names = read_images(source, data.output_size, wanted, data.labels)
+        pixels, names = read_images(source, data.output_size, wanted, data.labels, data.white)
+        if data.white is None and 0 < pixels.max() < DARK:  # PSNR and SSIM would be flattered
+            raise InputError(
+                f"The images in {data.source} reach only {pixels.max():.1%} of white. Set "
+                "data.white to the value that white has in them, such as 16, 255 or 4095."
+            )
         lit = pixels.any(axis=(1, 2))
         blank = [names[index] for index in np.flatnonzero(~lit)]
         order = rng.permutation(np.flatnonzero(lit))[: data.count]
@@ -109,7 +115,7 @@ class Reconstruction(Experiment[Config, Split]):
 
     def predict(self, model: Arrays, source: Path, context: Context) -> Arrays:
         size = self.config.data.input_size
-        low, names = read_images(source, size)
+        low, names = read_images(source, size, white=self.config.data.white)
         stems = _stems(names)
         log.info("The model's input is %dx%d: a larger image is reduced to that first.", size, size)
         brightness, (least, most) = low.mean(axis=(1, 2)), model["input.range"]
