@@ -4,23 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-import autograd.numpy as anp
 import numpy as np
 from autograd.extend import defvjp, primitive
-from autograd.tracer import getval
 
 from qexp.arrays import Arrays, Floats, Traced
 from qexp.learning.optimisers import Weights
 
-
-def leaky_relu(x: Traced) -> Traced:
-    """x where it is positive, else 0.2 x."""
-    return x * (0.2 + 0.8 * (getval(x) > 0))
+leaky_relu = primitive(lambda x: np.maximum(x, 0.2 * x))
+defvjp(leaky_relu, lambda y, x: lambda g: g * np.maximum(np.sign(x), 0.2))
 
 
-def sigmoid(x: Traced) -> Traced:
-    """1 / (1 + exp(-x)), in a form that cannot overflow."""
-    return 0.5 + 0.5 * anp.tanh(0.5 * x)
+sigmoid = primitive(lambda x: 0.5 + 0.5 * np.tanh(0.5 * x))
+"""1 / (1 + exp(-x)), in a form that cannot overflow."""
+defvjp(sigmoid, lambda y, x: lambda g: g * y * (1 - y))
 
 
 def silu(x: Traced) -> Traced:

@@ -5,10 +5,25 @@ from typing import TypeAlias
 
 import numpy as np
 from autograd import make_vjp
+from autograd.extend import defvjp, primitive
 
 from qexp.arrays import Arrays, Floats, Traced
 
 Weights: TypeAlias = Mapping[str, Traced]
+
+
+def _note_slope(array: Floats, root: float, state: Arrays, name: str, slopes: Arrays) -> Traced:
+    def pullback(slope: Floats) -> float:
+        slopes[name] = slope
+        return 0.0
+
+    return pullback
+
+
+# Each array hangs from one traced number, and keeps its own gradient. Tracing them as a tuple
+# takes time in the square of their number.
+_watch = primitive(lambda root, state, name, slopes: state[name])
+defvjp(_watch, _note_slope)
 
 
 class Descent:
@@ -22,13 +37,15 @@ class Descent:
 
         The loss may be a vector, for independent models whose weights are stacked.
         """
-
-        def by_position(*arrays: Traced) -> Traced:
-            return loss(dict(zip(self.names, arrays, strict=True)))
-
         arrays = [self.state[name] for name in self.names]
-        pullback, value = make_vjp(by_position, tuple(range(len(arrays))))(*arrays)
-        gradient = np.concatenate(pullback(np.ones(np.shape(value))), axis=None)
+        slopes = {name: np.zeros(self.state[name].shape) for name in self.names}
+
+        def traced(root: Traced) -> Traced:
+            return loss({name: _watch(root, self.state, name, slopes) for name in self.names})
+
+        pullback, value = make_vjp(traced)(0.0)
+        pullback(np.ones(np.shape(value)))
+        gradient = np.concatenate(list(slopes.values()), axis=None)
         step = scale * self.rate * self._direction(gradient)
         for name, array in zip(self.names, arrays, strict=True):
             self.state[name] = array - step[: array.size].reshape(array.shape)
