@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from qexp.arrays import Floats
+from qexp.simulator.threads import one_blas_thread, share
 
 BLOCK = 1 << 24
 """The most amplitudes, probabilities or kernel values that one step of the work holds."""
-_STRIP = 128
+_STRIP, _TILE = 128, 512
+"""The rows that a thread takes, and the columns of them that fit its cache."""
 
 
 def blocks(count: int, width: int) -> Iterator[slice]:
@@ -19,11 +21,22 @@ def blocks(count: int, width: int) -> Iterator[slice]:
 
 def by_strips(strip: Callable[[slice, slice], Floats], out: Floats, symmetric: bool) -> None:
     """Fill `out` from `strip(rows, columns)`. Half of a symmetric matrix is mirrored."""
-    for start in range(0, len(out), _STRIP):
-        rows, columns = slice(start, start + _STRIP), slice(start if symmetric else 0, None)
-        out[rows, columns] = values = strip(rows, columns)
-        if symmetric:
-            out[start + _STRIP :, rows] = values[:, _STRIP:].T
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + _STRIP)
+        for first in range(start if symmetric else 0, out.shape[1], _TILE):
+            columns = slice(first, first + _TILE)
+            out[rows, columns] = values = strip(rows, columns)
+            if symmetric:
+                own = _STRIP if first == start else 0
+                out[first + own : first + _TILE, rows] = values[:, own:].T
+
+    starts = range(0, len(out), _STRIP)
+    if len(starts) > 1:
+        with one_blas_thread():
+            share(fill, starts)
+    elif starts:
+        fill(0)
 
 
 def gaussian(left: Floats, right: Floats, gamma: float) -> Floats:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from os import getpid
 from typing import TypeVar
 
 from numba import config
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 THREADS: int = config.NUMBA_NUM_THREADS
@@ -16,6 +18,17 @@ THREADS: int = config.NUMBA_NUM_THREADS
 def _pool(process: int) -> ThreadPoolExecutor:
     """Return this process's helpers: a forked child cannot use its parent's."""
     return ThreadPoolExecutor(THREADS, "qexp")
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Keep NumPy's products in the calling thread: its own helpers would compete with ours."""
+    limit: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
+    return limit
 
 
 def share(task: Callable[[T], None], items: Iterable[T]) -> None:

@@ -5,6 +5,7 @@ from autograd import value_and_grad
 
 from qexp.backends.builtin import Builtin
 from qexp.errors import QexpError
+from qexp.experiments.kernel.products import fidelities
 from qexp.learning.adversarial import Gan, Samples
 from qexp.learning.loop import Context, train
 from qexp.learning.networks import Dense
@@ -83,3 +84,13 @@ def test_streams_differ_by_name_and_by_seed():
     draws = [stream(seed, name).random(5000) for seed in (1, 2) for name in ("data", "shots")]
     assert np.abs(np.corrcoef(draws) - np.eye(4)).max() < 0.06
     assert stream(1, "data").random() == draws[0][0]
+
+
+@pytest.mark.parametrize("shape", [(700, None), (129, 600), (3, 1100)])
+def test_a_matrix_made_in_tiles_equals_one_made_at_once(shape):
+    rng = np.random.default_rng(0)
+    left, right = (n and rng.normal(size=(n, 4)) + 1j * rng.normal(size=(n, 4)) for n in shape)
+    right = left if right is None else right
+    out = np.full((len(left), len(right)), np.nan)
+    fidelities(left, right, out)
+    np.testing.assert_allclose(out, np.abs(left.conj() @ right.T) ** 2, atol=1e-10)

@@ -13,12 +13,30 @@ def overlaps(left: Array, right: Array, out: Floats) -> None:
 
 
 def fidelities(left: Array, right: Array, out: Floats) -> None:
-    """Set out[i, j] = |<left_i|right_j>|^2."""
+    """Set out[i, j] = |<left_i|right_j>|^2.
+
+    A complex product takes three real ones, not four: for states a + ib and c + id, the imaginary
+    part is a.d - b.c, and the real part is (a + b).(c + d) - a.d - b.c.
+    """
+    if not np.iscomplexobj(left):
+        by_strips(
+            lambda rows, columns: np.square(left[rows] @ right[columns].T), out, left is right
+        )
+        return
 
     def strip(rows: slice, columns: slice) -> Floats:
-        parts: Floats = (left[rows].conj() @ right[columns].T).view(np.float64)
-        parts *= parts
-        return parts[:, ::2] + parts[:, 1::2] if np.iscomplexobj(left) else parts
+        (a, b), (c, d) = ((z.real.copy(), z.imag.copy()) for z in (left[rows], right[columns]))
+        ad, bc = a @ d.T, b @ c.T
+        a += b
+        c += d
+        real = a @ c.T
+        real -= ad
+        real -= bc
+        ad -= bc
+        real *= real
+        ad *= ad
+        values: Floats = np.add(real, ad, out=real)
+        return values
 
     by_strips(strip, out, left is right)
 
