@@ -147,7 +147,8 @@ def read_table(path: Path) -> Table:
             f"{path}, line {grid.lines[top]}: the table starts with values "
             f"({', '.join(map(_quoted, names[:3]))}). Add a header row that names the columns."
         )
-    numbered = (len(row) == len(names) + 1 and row[0] == str(n) for n, row in enumerate(rows, 1))
+    counted = enumerate(rows, int(rows[0][0] != "0"))
+    numbered = (len(row) == len(names) + 1 and row[0] == str(n) for n, row in counted)
     if (
         len(rows) > 2 and grid.separator != "," and all(numbered)
     ):  # R's write.table does not name its row numbers

@@ -150,6 +150,13 @@ def test_a_header_may_hold_numbers(header):
     assert table(f"{header}\n5,6.5,7\n6,7.5,8\n").header == tuple(header.split(","))
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_unnamed_row_numbers_do_not_shift_the_columns(first):
+    rows = "".join(f"{n}\t{size}\ta\n" for n, size in enumerate([7, 5, 9], first))
+    read = table("size\tkind\n" + rows)
+    assert read.numbers(read.column("size")).tolist() == [7, 5, 9]
+
+
 def test_missing_values_are_nan_only_when_allowed():
     values = table("a,b\n1.5,x\n,x\nnull,x\n").numbers(0, allow_missing=True)
     np.testing.assert_array_equal(values, [1.5, np.nan, np.nan])
