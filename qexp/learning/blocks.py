@@ -9,7 +9,7 @@ from qexp.simulator.threads import one_blas_thread, share
 
 BLOCK = 1 << 24
 """The most amplitudes, probabilities or kernel values that one step of the work holds."""
-_STRIP, _TILE = 128, 512
+_STRIP, _TILE = 128, 256
 """The rows that a thread takes, and the columns of them that fit its cache."""
 
 
