@@ -11,7 +11,7 @@ from qexp.backends.base import Backend
 from qexp.backends.template import Template
 from qexp.experiments.copula import circuits, low_bits
 from qexp.experiments.copula.config import Model
-from qexp.learning.networks import Dense
+from qexp.learning.networks import Dense, sigmoid
 from qexp.learning.optimisers import Weights
 
 
@@ -67,7 +67,7 @@ class Network:
         scale = weights["generator.scale"][..., None, :]
         noise = rng.logistic(size=(*scale.shape[:-2], count, self.assets))
         logits = scale * noise + 4 * self.dense(weights, noise / 4)
-        return (1 + anp.tanh(logits / 2)) / 2
+        return sigmoid(logits)
 
     def draw(
         self, weights: Arrays, count: int, backend: Backend, rng: np.random.Generator
