@@ -26,10 +26,10 @@ def by_strips(strip: Callable[[slice, slice], Floats], out: Floats, symmetric: b
         rows = slice(start, start + _STRIP)
         for first in range(start if symmetric else 0, out.shape[1], _TILE):
             columns = slice(first, first + _TILE)
-            out[rows, columns] = values = strip(rows, columns)
+            values = strip(rows, columns)
             if symmetric:
-                own = _STRIP if first == start else 0
-                out[first + own : first + _TILE, rows] = values[:, own:].T
+                out[columns, rows] = values.T
+            out[rows, columns] = values
 
     starts = range(0, len(out), _STRIP)
     if len(starts) > 1:
